@@ -1,0 +1,47 @@
+project('berth', 'c',
+        version: '0.1.0',
+        license: 'Apache-2.0',
+        meson_version: '>= 0.61',
+        default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-Wshadow', '-Wformat=2', '-Wvla', '-Wmissing-prototypes',
+  '-Wno-missing-field-initializers',
+  '-D_GNU_SOURCE', '-D_DARWIN_C_SOURCE', '-D_FILE_OFFSET_BITS=64',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72', '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_72',
+  '-DBERTH_VERSION="@0@"'.format(meson.project_version()),
+  language: 'c')
+
+with_server = get_option('server')
+src = include_directories('src')
+
+threads = dependency('threads')
+glib = dependency('glib-2.0', version: '>= 2.72', include_type: 'system')
+jansson = dependency('jansson', version: '>= 2.13')
+yaml = dependency('yaml-0.1')
+curl = dependency('libcurl')
+libarchive = dependency('libarchive')
+wslay = cc.find_library('wslay', has_headers: 'wslay/wslay.h')
+
+# From the bottom layer up. Each folder defines a NAME_dep.
+subdir('src/base')
+subdir('src/archive')
+subdir('src/http')
+subdir('src/spec')
+if with_server
+  subdir('src/db')
+  subdir('src/wire')
+  subdir('src/sched')
+  subdir('src/engine')
+  subdir('src/launcher')
+  subdir('src/agent')
+  subdir('src/server')
+endif
+subdir('src/cli')
+
+# The programs are declared here so that they land at the top of the build folder.
+
+if with_server and get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,24 @@
+/* Whole files and folder trees. Portable: the CLI uses these too. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* The contents, followed by a NUL that *size (optional) does not count. Works on pipes. */
+char *file_read(const char *path, size_t max_bytes, size_t *size, GError **error);
+
+/* Replaces the file atomically and durably: a crash leaves the old contents or the new. */
+bool file_write(const char *path, const void *data, size_t size, mode_t mode, GError **error);
+
+/* Like mkdir -p. */
+bool folder_make(const char *path, mode_t mode, GError **error);
+
+/* Makes the names in a folder durable. */
+bool folder_sync(const char *path, GError **error);
+
+/* Like rm -rf: follows no links, enters no other file system, and succeeds if nothing is there. */
+bool tree_remove(const char *path, GError **error);
+
+/* Whether `path` is `folder` or lies beneath it, by their canonical, absolute spellings. */
+bool path_is_within(const char *path, const char *folder);

@@ -1,0 +1,17 @@
+base_needs = [glib, jansson, yaml, threads]
+base_lib = static_library('base',
+  'clock.c',
+  'document.c',
+  'error.c',
+  'fd.c',
+  'fields.c',
+  'file.c',
+  'json.c',
+  'log.c',
+  'suggest.c',
+  'units.c',
+  'worker_id.c',
+  'yaml.c',
+  include_directories: src, dependencies: base_needs)
+base_dep = declare_dependency(link_with: base_lib, include_directories: src,
+                              dependencies: base_needs)

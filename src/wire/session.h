@@ -1,0 +1,12 @@
+/* The server's half of `berth exec`: joins a client's WebSocket to a channel into the worker. */
+#pragma once
+
+#include "base/json.h"
+#include "http/websocket.h"
+
+/* Opens the channel for a client's checked request, {command, tty, rows, columns, term}. */
+typedef int SessionOpener(json_t *request, void *data, GError **error);
+
+/* Reads the client's request, opens the channel, and relays until the command ends or either side
+ * goes. Failures are told to the client. The messages are in openapi.yaml, under `execInJob`. */
+void session_serve(WebSocket *client, SessionOpener *open_channel, void *data);

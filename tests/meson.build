@@ -1,0 +1,14 @@
+# Each folder adds {test name: [sources, dependencies]} entries.
+unit_tests = {}
+subdir('unit/base')
+subdir('unit/client')
+subdir('unit/engine')
+subdir('unit/node')
+subdir('unit/server')
+
+foreach name, parts : unit_tests
+  program = executable('test-' + name, parts[0], dependencies: parts[1])
+  test(name, program, protocol: 'tap', timeout: 300,
+       env: {'G_TEST_SRCDIR': meson.project_source_root(),
+             'G_TEST_BUILDDIR': meson.project_build_root()})
+endforeach
