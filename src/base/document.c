@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/yaml.h"
+#include "base/yaml_json.h"
 
 #include <string.h>
 

@@ -11,7 +11,7 @@ base_lib = static_library('base',
   'suggest.c',
   'units.c',
   'worker_id.c',
-  'yaml.c',
+  'yaml_json.c',
   include_directories: src, dependencies: base_needs)
 base_dep = declare_dependency(link_with: base_lib, include_directories: src,
                               dependencies: base_needs)
