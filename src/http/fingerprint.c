@@ -1,6 +1,7 @@
 #include "http/fingerprint.h"
 
 #include <glib.h>
+#include <stdbool.h>
 #include <string.h>
 
 char *certificate_fingerprint(const char *pem)

@@ -2,6 +2,7 @@
 http_lib = static_library('http',
   'fingerprint.c',
   'status.c',
+  'websocket.c',
   dependencies: [base_dep, wslay])
 http_dep = declare_dependency(link_with: http_lib, dependencies: [base_dep, wslay])
 

@@ -22,6 +22,9 @@ typedef struct {
     void *data;
 } WebSocketTransport;
 
+/* For a plain socket, which stays the caller's to close. */
+WebSocketTransport websocket_transport_for(int fd);
+
 typedef enum {
     WEBSOCKET_CLIENT,
     WEBSOCKET_SERVER,

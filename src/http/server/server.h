@@ -28,6 +28,7 @@ typedef struct {
     const char *key_file;
     const HttpHandler *handler;
     void *data;
+    int idle_seconds; /* How long a client may keep the server waiting; 0 means two minutes. */
 } HttpServerOptions;
 
 HttpServer *http_server_start(const HttpServerOptions *options, GError **error);
