@@ -2,6 +2,7 @@
  * A failure to connect, or a connection that drops, is ERROR_UNAVAILABLE. */
 #pragma once
 
+#include "base/json.h"
 #include "http/websocket.h"
 
 typedef struct HttpClient HttpClient;
@@ -13,10 +14,46 @@ typedef struct {
     const char *pinned_certificate;
 } HttpClientOptions;
 
+/* A body that streams from or to a blocking descriptor. */
+typedef struct {
+    int fd;
+    int64_t size; /* Of an upload from the start of a file; -1 reads a pipe to its end. */
+    void (*progress)(void *data, int64_t bytes); /* Optional. */
+    void *data;
+} HttpStream;
+
+typedef struct {
+    const char *method;
+    const char *path; /* From the server's root, escaped, with its query. */
+    const json_t *json;
+    const HttpStream *upload;   /* A tar, instead of `json`. Sent only if the server wants it. */
+    const HttpStream *download; /* Takes the body of a success. */
+    const char *idempotency_key;
+    int patience_s; /* How long the server may be silent; a minute by default. */
+} HttpCall;
+
+typedef struct {
+    long status;
+    GHashTable *headers; /* By lower-case name. */
+    GString *body;
+} HttpResponse;
+
 HttpClient *http_client_new(const HttpClientOptions *options, GError **error);
+
+/* Any status but a success becomes the server's error. */
+HttpResponse *http_client_send(HttpClient *client, const HttpCall *call, GError **error);
 
 /* Opens a WebSocket on a connection of its own. A refusal becomes the server's error. */
 WebSocket *http_client_websocket(HttpClient *client, const char *path, GError **error);
 
+/* The PEM certificate that the server presents, unverified. Sends no request. */
+char *http_client_fetch_certificate(HttpClient *client, GError **error);
+
+/* Whether a request failed because the server's certificate is not trusted, or not the pinned. */
+bool http_error_is_untrusted(const GError *error);
+
 void http_client_free(HttpClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpClient, http_client_free)
+
+void http_response_free(HttpResponse *response);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HttpResponse, http_response_free)
