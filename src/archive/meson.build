@@ -1,0 +1,7 @@
+archive_lib = static_library('archive',
+  'pack.c',
+  'trail.c',
+  'unpack.c',
+  'walk.c',
+  dependencies: [base_dep, libarchive])
+archive_dep = declare_dependency(link_with: archive_lib, dependencies: [base_dep, libarchive])

@@ -1,11 +1,30 @@
 /* Packs files into a tar archive. Links are stored, never followed, and devices, sockets and pipes
- * are left out. The same files always give the same bytes. */
+ * are left out. The same files always give the same bytes.
+ *
+ * Names are kept byte for byte, with permissions and modification times in whole seconds. A file
+ * that grows meanwhile is cut at its earlier size; one that shrinks is ERROR_CONFLICT. An archive
+ * that failed has no end mark, so that archive_unpack() refuses it. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "archive/walk.h"
 
 /* Writes the entry `name` of a folder, with all beneath it, to a blocking descriptor as a plain tar
  * whose paths start with `stored_name`. `name` may be ".". */
 bool archive_pack(int folder_fd, const char *name, const char *stored_name, int archive_fd,
                   GError **error);
+
+/* The same, for a caller that walks the tree itself and chooses the entries. */
+typedef struct Packer Packer;
+
+typedef struct {
+    int fd;
+    bool gzip;
+    GChecksum *checksum; /* Optional; takes every byte that is written. */
+} PackTarget;
+
+Packer *packer_new(const PackTarget *target, GError **error);
+bool packer_add(Packer *packer, const WalkEntry *entry, GError **error);
+bool packer_finish(Packer *packer, GError **error);
+
+void packer_free(Packer *packer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Packer, packer_free)
