@@ -1,0 +1,28 @@
+#include "engine/local/in_root.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    TRIES_MAX = 100
+};
+
+int open_in_root(int root_fd, const char *path, int flags)
+{
+    struct open_how how = {
+        .flags = (unsigned)(flags | O_CLOEXEC),
+        .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+    };
+    int fd = -1;
+    /* The kernel gives up on ".." if anything on the machine is mounted or renamed meanwhile. */
+    for (int i = 0; i < TRIES_MAX; i++) {
+        fd = (int)syscall(SYS_openat2, root_fd, path, &how, sizeof how);
+        if (fd >= 0 || errno != EAGAIN) {
+            break;
+        }
+    }
+    return fd;
+}

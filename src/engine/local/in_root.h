@@ -1,0 +1,5 @@
+/* Paths inside an image, whose links must not lead out of it. */
+#pragma once
+
+/* Opens `path` as if `root_fd` were "/". Returns a descriptor, or -1 with errno set. */
+int open_in_root(int root_fd, const char *path, int flags);

@@ -1,0 +1,76 @@
+#include "engine/local/oci/rootfs.h"
+
+#include "base/error.h"
+#include "base/fd.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A mount's options must fit in one page and cannot hold every character. So folders are named by
+ * descriptor, from within /proc's list of those. */
+static bool append_folder(GString *options, const char *before, const char *path, GArray *fds)
+{
+    int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    g_array_append_val(fds, fd);
+    g_string_append_printf(options, "%s%d", before, fd);
+    return fd >= 0;
+}
+
+static bool mount_overlay(char *const *lowers, const char *upper, const char *target,
+                          GError **error)
+{
+    g_autoptr(GArray) fds = g_array_new(false, false, sizeof(int));
+    g_array_set_clear_func(fds, (GDestroyNotify)fd_close);
+    /* Without `volatile`, unmounting syncs the whole disk. */
+    g_autoptr(GString) options = g_string_new("volatile,index=off");
+    g_autofree char *work = g_strconcat(upper, ".work", NULL);
+    if (mkdir(upper, 0755) < 0 || mkdir(work, 0700) < 0 ||
+        !append_folder(options, ",upperdir=", upper, fds) ||
+        !append_folder(options, ",workdir=", work, fds)) {
+        return fail_errno(error, "cannot make the writable layer %s", upper);
+    }
+    for (char *const *lower = lowers; *lower; lower++) {
+        if (!append_folder(options, lower == lowers ? ",lowerdir=" : ":", *lower, fds)) {
+            return fail_errno(error, "cannot open the layer %s", *lower);
+        }
+    }
+    return (chdir("/proc/self/fd") == 0 &&
+            mount("overlay", target, "overlay", MS_NOSUID | MS_NODEV, options->str) == 0) ||
+           fail_errno(error,
+                      "cannot mount an overlay on %s, which must be on a local file system such as "
+                      "ext4 or XFS",
+                      upper);
+}
+
+static bool open_up(const char *target, const ContainerSpec *spec)
+{
+    g_autofree char *tmp = g_build_filename(target, "tmp", NULL);
+    struct stat status = {0};
+    if (lstat(tmp, &status) < 0 || !S_ISDIR(status.st_mode)) {
+        unlink(tmp);
+        if (mkdir(tmp, 0755) < 0) {
+            return false;
+        }
+    }
+    return (status.st_mode == (S_IFDIR | 01777) || chmod(tmp, 01777) == 0) &&
+           chown(target, spec->uid, spec->gid) == 0;
+}
+
+bool rootfs_mount(const Image *image, const ContainerSpec *spec, const char *folder,
+                  const char *target, GError **error)
+{
+    g_autofree char *upper = g_build_filename(folder, "upper", NULL);
+    if (!mount_overlay(image->layers, upper, target, error)) {
+        return false;
+    }
+    for (char **tree = image->trees; tree && *tree; tree++) {
+        g_autofree char *tree_upper = g_strconcat(upper, "-", *tree + 1, NULL);
+        g_autofree char *tree_target = g_build_filename(target, *tree, NULL);
+        if (!mount_overlay((char *[]){*tree, NULL}, tree_upper, tree_target, error)) {
+            return false;
+        }
+    }
+    return open_up(target, spec) || fail_errno(error, "cannot make the container's /tmp");
+}
