@@ -41,6 +41,7 @@ endif
 subdir('src/cli')
 
 # The programs are declared here so that they land at the top of the build folder.
+berth = executable('berth', 'src/cli/main.c', dependencies: cli_dep, install: true)
 
 if with_server and get_option('tests')
   subdir('tests')

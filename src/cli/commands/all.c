@@ -1,0 +1,21 @@
+#include "cli/commands/all.h"
+
+const Command berth_command = {
+    .name = "berth",
+    .summary = "Run and follow jobs on a team's GPU servers",
+    .description = "JOB is a job's id, or a name that stands for your newest job of that name.\n"
+                   "The server and the token are BERTH_URL and BERTH_TOKEN, or else what \"berth "
+                   "login\" saved. BERTH_CERTIFICATE names a PEM file to trust instead of the "
+                   "system's authorities.",
+    .flags = FLAGS({"version", NULL, "Print the version"}),
+    .examples = EXAMPLES({"Sign in", "berth login https://SERVER:PORT"},
+                         {"Train on one GPU, with the code in this folder",
+                          "berth run --gpus 1 -- python3 train.py"},
+                         {"Fetch a result of job 12", "berth cp 12:model.pt ."}),
+    .verbs = VERBS(&run_command, &ls_command, &show_command, &logs_command, &wait_command,
+                   &stop_command, &restart_command, &clone_command, &share_command, &rm_command,
+                   &exec_command, &cp_command, &image_command, &secret_command, &user_command,
+                   &group_command, &token_command, &node_command, &login_command, &logout_command,
+                   &whoami_command, &doctor_command, &completion_command, &help_command,
+                   &complete_command, &manuals_command),
+};

@@ -1,0 +1,34 @@
+/* Every command. Each is defined in the file of its name. */
+#pragma once
+
+#include "cli/command.h"
+
+/* The root of the tree. */
+extern const Command berth_command;
+
+extern const Command clone_command;
+extern const Command complete_command;
+extern const Command completion_command;
+extern const Command cp_command;
+extern const Command doctor_command;
+extern const Command exec_command;
+extern const Command group_command;
+extern const Command help_command;
+extern const Command image_command;
+extern const Command login_command;
+extern const Command logout_command;
+extern const Command logs_command;
+extern const Command ls_command;
+extern const Command manuals_command;
+extern const Command node_command;
+extern const Command restart_command;
+extern const Command rm_command;
+extern const Command run_command;
+extern const Command secret_command;
+extern const Command share_command;
+extern const Command show_command;
+extern const Command stop_command;
+extern const Command token_command;
+extern const Command user_command;
+extern const Command wait_command;
+extern const Command whoami_command;

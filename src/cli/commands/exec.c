@@ -1,0 +1,50 @@
+#include "cli/commands/all.h"
+#include "cli/job.h"
+#include "cli/terminal.h"
+
+#include <unistd.h>
+
+static bool await_running(Cli *cli, json_t **job, GError **error)
+{
+    /* `berth exec $(berth run --detach ...)` should not have to race the job's start. */
+    while (job_is(*job, "starting") ||
+           (job_is(*job, "pending") && !json_get_text(*job, "reason"))) {
+        if (!job_await_change(cli, job, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool exec(Cli *cli, GError **error)
+{
+    static char *const shell[] = {"sh", "-c", "command -v bash >/dev/null && exec bash; exec sh",
+                                  NULL};
+    const Arguments *arguments = cli->arguments;
+    g_autoptr(json_t) job = arguments_exclude(arguments, "tty", "no-tty", error)
+                                ? job_get(cli, arguments_operand(arguments, 0), error)
+                                : NULL;
+    if (!job || !await_running(cli, &job, error)) {
+        return false;
+    }
+    bool tty = arguments_have(arguments, "tty") || (!arguments_have(arguments, "no-tty") &&
+                                                    isatty(STDIN_FILENO) && isatty(STDOUT_FILENO));
+    g_autofree char *path = api_path("/jobs/%" PRId64 "/exec", job_id(job));
+    g_autoptr(WebSocket) socket = api_websocket(cli, path, error);
+    return socket && terminal_attach(socket, arguments->program ? arguments->program : shell, tty,
+                                     &cli->exit_code, error);
+}
+
+const Command exec_command = {
+    .name = "exec",
+    .summary = "Run a command or a shell inside a running job",
+    .operands = "JOB [-- COMMAND...]",
+    .description = "The command gets your stdin, and a terminal if you are on one. Exits with its "
+                   "exit code. Disconnecting ends the command, not the job.",
+    .synonyms = "ssh shell enter",
+    .flags = FLAGS({"tty", NULL, "Use a terminal even if there is none here", 't'},
+                   {"no-tty", NULL, "Use no terminal", 'T'}),
+    .examples = EXAMPLES({"Look around", "berth exec 12"},
+                         {"Check on the GPUs", "berth exec 12 -- nvidia-smi"}),
+    .run = exec,
+};

@@ -1,0 +1,66 @@
+#include "cli/commands/all.h"
+#include "cli/resource.h"
+
+static const Resource groups = {
+    "group",
+    "/groups",
+    COLUMNS({"name", "name"}, {"owners", "owners"}, {"members", "members"}),
+};
+
+/* clang-format off */
+#define MEMBER_FLAGS \
+    {"owner", "USER", "Make this user an owner", 0, true, "owners"}, \
+    {"member", "USER", "Make this user a plain member", 0, true, "members"}
+/* clang-format on */
+
+static const Command create_verb = {
+    .name = "create",
+    .summary = "Add a group",
+    .operands = "NAME",
+    .description = "For administrators. From then on its owners manage who is in it.",
+    .synonyms = "add new",
+    .flags = FLAGS(MEMBER_FLAGS),
+    .examples = EXAMPLES({"A team of two", "berth group create vision --owner ada --member lin"}),
+    .run = resource_create,
+    .resource = &groups,
+};
+
+static const Command set_verb = {
+    .name = "set",
+    .summary = "Change who is in a group",
+    .operands = "GROUP",
+    .description = "For the group's owners, and administrators.",
+    .synonyms = "update",
+    .flags = FLAGS(MEMBER_FLAGS, {"remove", "USER", "Take this user out", 0, true, "remove"}),
+    .examples =
+        EXAMPLES({"One joins, one leaves", "berth group set vision --member sam --remove lin"}),
+    .run = resource_change,
+    .resource = &groups,
+};
+
+static const Command ls_verb = {
+    LS_VERB(groups),
+    .summary = "List groups",
+    .examples = EXAMPLES({"Who can a job be shared with?", "berth group ls"}),
+};
+
+static const Command show_verb = {
+    SHOW_VERB(groups),
+    .summary = "Show a group",
+    .operands = "GROUP",
+    .examples = EXAMPLES({"Who is in it?", "berth group show vision"}),
+};
+
+static const Command rm_verb = {
+    RM_VERB(groups),
+    .summary = "Remove groups",
+    .operands = "GROUP...",
+    .description = "For administrators. Jobs that were shared with the group no longer are.",
+    .examples = EXAMPLES({"Remove one", "berth group rm vision"}),
+};
+
+const Command group_command = {
+    .name = "group",
+    .summary = "Manage groups, which jobs are shared with",
+    .verbs = VERBS(&create_verb, &ls_verb, &show_verb, &set_verb, &rm_verb),
+};

@@ -1,0 +1,132 @@
+#include "cli/commands/all.h"
+#include "cli/job.h"
+#include "cli/job_cells.h"
+
+#include <string.h>
+
+static const json_t *spec_of(const json_t *job)
+{
+    return json_object_get(job, "spec");
+}
+
+static void cell_spec(GString *cell, const json_t *job, const char *key)
+{
+    cell_value(cell, spec_of(job), key);
+}
+
+/* Quoted so that it can be pasted into a shell. */
+static void append_word(GString *cell, const char *word)
+{
+    bool plain = *word && !word[strspn(word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "%+,-./:=@_")];
+    g_autofree char *quoted = plain ? g_strdup(word) : g_shell_quote(word);
+    g_string_append(cell, cell->len ? " " : "");
+    text_append_clean(cell, quoted);
+}
+
+static void cell_command(GString *cell, const json_t *job, const char *key)
+{
+    g_auto(GStrv) words = json_to_strv(json_object_get(spec_of(job), key));
+    for (char **word = words; *word; word++) {
+        append_word(cell, *word);
+    }
+}
+
+static void cell_variables(GString *cell, const json_t *job, const char *key)
+{
+    json_t *variables = json_object_get(spec_of(job), key);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (variables, name, value) {
+        g_autofree char *assignment = g_strconcat(name, "=", json_string_value(value), NULL);
+        append_word(cell, assignment);
+    }
+}
+
+/* Lists objects as "FIRST (SECOND)". */
+static void append_pairs(GString *cell, const json_t *list, const char *first, const char *second)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        g_autoptr(GString) detail = g_string_new("");
+        cell_value(detail, json_array_get(list, i), second);
+        g_string_append(cell, i ? ", " : "");
+        cell_value(cell, json_array_get(list, i), first);
+        if (detail->len > 0) {
+            g_string_append_printf(cell, " (%s)", detail->str);
+        }
+    }
+}
+
+static void cell_workers(GString *cell, const json_t *job, const char *key)
+{
+    append_pairs(cell, json_object_get(job, key), "node", "gpus");
+}
+
+static void cell_shares(GString *cell, const json_t *job, const char *key)
+{
+    append_pairs(cell, json_object_get(job, key), "group", "access");
+}
+
+static const Column details[] = {
+    {"job", "id"},
+    {"name", "name"},
+    {"user", "user"},
+    {"state", "state", .coloured = true},
+    {"reason", "reason"},
+    {"exit code", "exit_code"},
+    {"attempt", "attempt"},
+    {"mode", NULL, cell_job_mode},
+    {"command", "command", cell_command},
+    {"image", "image"},
+    {"digest", "image_digest"},
+    {"workdir", "workdir", cell_spec},
+    {"snapshot", "snapshot", cell_spec},
+    {"GPUs", "gpus"},
+    {"CPUs", "cpus"},
+    {"memory", "memory_bytes", cell_size},
+    {"time limit", "time", cell_spec},
+    {"retries", "retries", cell_spec},
+    {"variables", "env", cell_variables},
+    {"secrets", "secret", cell_spec},
+    {"workers", "workers", cell_workers},
+    {"shared with", "shares", cell_shares},
+    {"submitted", "submitted_at", cell_time},
+    {"started", "started_at", cell_time},
+    {"finished", "finished_at", cell_time},
+    {"runtime", NULL, cell_job_runtime},
+    {0},
+};
+
+static const Column event_columns[] = {
+    {"time", "at", cell_time}, {"attempt", "attempt"}, {"event", "kind", .coloured = true},
+    {"cause", "cause"},        {"message", "message"}, {0},
+};
+
+static bool show(Cli *cli, GError **error)
+{
+    g_autoptr(json_t) job = job_get(cli, arguments_operand(cli->arguments, 0), error);
+    g_autofree char *path = api_path("/jobs/%" PRId64 "/events", job_id(job));
+    g_autoptr(json_t) events = job ? api_list(cli, path, 0, error) : NULL;
+    if (!events) {
+        return false;
+    }
+    if (arguments_have(cli->arguments, "json")) {
+        json_object_set(job, "events", events);
+        print_json(job);
+        return true;
+    }
+    table_print_record(details, job);
+    putchar('\n');
+    table_print(event_columns, events, true);
+    return true;
+}
+
+const Command show_command = {
+    .name = "show",
+    .summary = "Show a job, and what happened to it",
+    .operands = "JOB",
+    .synonyms = "describe inspect status get",
+    .flags = FLAGS(JSON_FLAG),
+    .examples = EXAMPLES({"Why did job 12 end?", "berth show 12"},
+                         {"Your newest job of that name", "berth show train.py --json"}),
+    .run = show,
+};

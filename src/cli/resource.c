@@ -1,0 +1,123 @@
+#include "cli/resource.h"
+
+static const Resource *resource_of(const Cli *cli)
+{
+    return cli->arguments->command->resource;
+}
+
+static char *member_path(const Cli *cli, const char *name)
+{
+    g_autofree char *tail = api_path("/%s", name);
+    return g_strconcat(resource_of(cli)->path, tail, NULL);
+}
+
+bool resource_list(Cli *cli, GError **error)
+{
+    g_autoptr(GString) path = g_string_new(resource_of(cli)->path);
+    for (const Flag *flag = cli->arguments->command->flags; flag->name; flag++) {
+        if (flag->key) {
+            api_add_query(path, flag->key, arguments_value(cli->arguments, flag->name));
+        }
+    }
+    g_autoptr(json_t) items = api_list(cli, path->str, 0, error);
+    if (!items) {
+        return false;
+    }
+    if (arguments_have(cli->arguments, "json")) {
+        print_json(items);
+    } else {
+        table_print(resource_of(cli)->columns, items, false);
+    }
+    return true;
+}
+
+bool resource_show(Cli *cli, GError **error)
+{
+    const Resource *resource = resource_of(cli);
+    g_autofree char *path = member_path(cli, arguments_operand(cli->arguments, 0));
+    g_autoptr(json_t) item = api_get(cli, path, error);
+    if (!item) {
+        return false;
+    }
+    if (arguments_have(cli->arguments, "json")) {
+        print_json(item);
+    } else {
+        table_print_record(resource->details ? resource->details : resource->columns, item);
+    }
+    return true;
+}
+
+bool resource_create_from(Cli *cli, json_t *body, GError **error)
+{
+    const char *name = arguments_operand(cli->arguments, 0);
+    json_object_set_new(body, "name", json_text(name));
+    if (!api_change(cli, "POST", resource_of(cli)->path, body, error)) {
+        return false;
+    }
+    say("Created %s %s.", resource_of(cli)->noun, name);
+    return true;
+}
+
+bool resource_create(Cli *cli, GError **error)
+{
+    g_autoptr(json_t) body = arguments_to_json(cli->arguments);
+    return resource_create_from(cli, body, error);
+}
+
+bool resource_change_from(Cli *cli, const json_t *body, GError **error)
+{
+    if (json_object_size(body) == 0) {
+        return fail_usage(error, "nothing to change; give at least one flag");
+    }
+    const char *name = arguments_operand(cli->arguments, 0);
+    g_autofree char *path = member_path(cli, name);
+    if (!api_change(cli, "PATCH", path, body, error)) {
+        return false;
+    }
+    say("Changed %s %s.", resource_of(cli)->noun, name);
+    return true;
+}
+
+bool resource_change(Cli *cli, GError **error)
+{
+    g_autoptr(json_t) body = arguments_to_json(cli->arguments);
+    return resource_change_from(cli, body, error);
+}
+
+static bool remove_one(Cli *cli, const char *name, void *data G_GNUC_UNUSED, GError **error)
+{
+    g_autofree char *path = member_path(cli, name);
+    if (!api_change(cli, "DELETE", path, NULL, error)) {
+        return false;
+    }
+    say("Removed %s %s.", resource_of(cli)->noun, name);
+    return true;
+}
+
+bool resource_remove(Cli *cli, GError **error)
+{
+    return for_each_operand(cli, remove_one, NULL, error);
+}
+
+static bool concerns_one_operand(const GError *error)
+{
+    ErrorCode code = error_code(error);
+    return code == ERROR_NOT_FOUND || code == ERROR_FORBIDDEN || code == ERROR_CONFLICT;
+}
+
+bool for_each_operand(Cli *cli, OperandHandler *handle, void *data, GError **error)
+{
+    for (guint i = 0; i < cli->arguments->operands->len; i++) {
+        g_autoptr(GError) problem = NULL;
+        if (handle(cli, arguments_operand(cli->arguments, i), data, &problem)) {
+            continue;
+        }
+        if (!concerns_one_operand(problem)) {
+            g_propagate_error(error, g_steal_pointer(&problem));
+            return false;
+        }
+        say_error(problem);
+        cli->exit_code = 1;
+    }
+    return true;
+}

@@ -1,0 +1,39 @@
+/* The verbs that most nouns share. A command names its Resource and one of these handlers. */
+#pragma once
+
+#include "cli/api.h"
+#include "cli/table.h"
+
+struct Resource {
+    const char *noun;
+    const char *path; /* Of the collection, such as "/users". */
+    const Column *columns;
+    const Column *details; /* For `show`; the columns by default. */
+};
+
+/* Flags that have a key become query parameters. */
+CommandHandler resource_list;
+CommandHandler resource_show;
+CommandHandler resource_remove;
+
+/* What a Command for each of those three starts with. */
+#define LS_VERB(of)                                                                                \
+    .name = "ls", .synonyms = "list", .flags = FLAGS(JSON_FLAG), .run = resource_list,             \
+    .resource = &(of)
+#define SHOW_VERB(of)                                                                              \
+    .name = "show", .synonyms = "get describe inspect", .flags = FLAGS(JSON_FLAG),                 \
+    .run = resource_show, .resource = &(of)
+#define RM_VERB(of)                                                                                \
+    .name = "rm", .synonyms = "remove delete revoke", .run = resource_remove, .resource = &(of)
+
+/* These send the flags that have a key. */
+CommandHandler resource_create;
+CommandHandler resource_change;
+
+/* The same two, for a command that adds to the body. */
+bool resource_create_from(Cli *cli, json_t *body, GError **error);
+bool resource_change_from(Cli *cli, const json_t *body, GError **error);
+
+/* Acts on every operand. A failure is printed and makes the exit code 1, and the rest go on. */
+typedef bool OperandHandler(Cli *cli, const char *operand, void *data, GError **error);
+bool for_each_operand(Cli *cli, OperandHandler *handle, void *data, GError **error);

@@ -1,0 +1,7 @@
+/* Gets a folder's files to the server, as an archive that is named by its SHA-256. */
+#pragma once
+
+#include "cli/api.h"
+
+/* `folder` is a real path. Gives the snapshot's id. */
+char *snapshot_upload(Cli *cli, const char *folder, GError **error);

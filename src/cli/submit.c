@@ -1,0 +1,137 @@
+#include "cli/submit.h"
+
+#include "base/file.h"
+#include "cli/follow.h"
+#include "cli/image_archive.h"
+#include "cli/snapshot.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+enum {
+    /* Long enough for the server to restart. */
+    RETRY_S = 60
+};
+
+static void replace(char **slot, char *value)
+{
+    g_free(*slot);
+    *slot = value;
+}
+
+static bool send_image(Cli *cli, Draft *draft, GError **error)
+{
+    const char *file = draft->spec->image ? image_archive_path(draft->spec->image) : NULL;
+    if (!file) {
+        return true;
+    }
+    g_autofree char *path = draft_resolve(draft, "image", file);
+    g_autoptr(json_t) image = image_archive_import(cli, path, NULL, error);
+    replace(&draft->spec->image, g_strdup(json_get_text(image, "name")));
+    return image != NULL;
+}
+
+static bool is_shared(const json_t *info, const char *folder)
+{
+    g_auto(GStrv) shares = json_to_strv(json_object_get(info, "shares"));
+    for (char **share = shares; *share; share++) {
+        if (path_is_within(folder, *share)) {
+            return g_utf8_validate(folder, -1, NULL);
+        }
+    }
+    return false;
+}
+
+/* Turns the spec's folder, which the server cannot use in place, into a snapshot or nothing. */
+static bool upload_code(Cli *cli, JobSpec *spec, GError **error)
+{
+    g_autofree char *folder = g_steal_pointer(&spec->workdir);
+    return arguments_have(cli->arguments, "no-upload") ||
+           (spec->snapshot = snapshot_upload(cli, folder, error));
+}
+
+static bool send_code(Cli *cli, Draft *draft, GError **error)
+{
+    JobSpec *spec = draft->spec;
+    if (!spec->workdir) {
+        return true;
+    }
+    g_autofree char *path = draft_resolve(draft, "workdir", spec->workdir);
+    char real[PATH_MAX];
+    /* A folder that is missing here may still be one of the server's. */
+    replace(&spec->workdir, g_canonicalize_filename(realpath(path, real) ? real : path, NULL));
+    g_clear_pointer(&spec->snapshot, g_free);
+    return is_shared(cli->info, spec->workdir) || upload_code(cli, spec, error);
+}
+
+static json_t *post(Cli *cli, const Draft *draft, const char *path, GError **error)
+{
+    g_autoptr(json_t) body = draft_to_json(draft);
+    g_autofree char *key = g_uuid_string_random();
+    const HttpCall call = {"POST", path, body, .idempotency_key = key};
+    return api_parse(api_insist(cli, &call, RETRY_S, error), error);
+}
+
+/* A laptop's path may only look like one of the server's. */
+static bool only_looked_shared(const JobSpec *spec, const GError *error)
+{
+    return spec->workdir && error_code(error) == ERROR_INVALID &&
+           g_regex_match_simple("^(line \\d+: )?workdir: ", error->message, 0, 0) &&
+           g_file_test(spec->workdir, G_FILE_TEST_IS_DIR);
+}
+
+static json_t *submit(Cli *cli, Draft *draft, const char *path, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    json_t *job = post(cli, draft, path, &problem);
+    if (!job && only_looked_shared(draft->spec, problem)) {
+        say("The server cannot use %s in place, so the job gets a folder of its own.",
+            draft->spec->workdir);
+        g_clear_error(&problem);
+        job = upload_code(cli, draft->spec, &problem) ? post(cli, draft, path, &problem) : NULL;
+    }
+    if (job) {
+        return job;
+    }
+    draft_blame(draft, problem);
+    if (error_code(problem) == ERROR_UNAVAILABLE) {
+        say("The job may have been submitted; look at \"berth ls\" before you submit it again.");
+    }
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return NULL;
+}
+
+static void say_how_it_runs(const json_t *job)
+{
+    if (json_get_bool(job, "simulated")) {
+        say("Job %" PRId64 " runs on simulated capacity, which is only counted.", job_id(job));
+    }
+    if (json_get_bool(job, "single_user")) {
+        say("Job %" PRId64 " runs in single-user mode: a plain process, with no container.",
+            job_id(job));
+    }
+}
+
+bool submit_draft(Cli *cli, Draft *draft, const char *path, GError **error)
+{
+    /* Asking first also means that a server which is down is reported at once, not waited for. */
+    if (!api_info(cli, error) || !send_code(cli, draft, error) || !send_image(cli, draft, error)) {
+        return false;
+    }
+    g_autoptr(json_t) job = submit(cli, draft, path, error);
+    if (!job) {
+        return false;
+    }
+    if (arguments_have(cli->arguments, "detach")) {
+        say_how_it_runs(job);
+        printf("%" PRId64 "\n", job_id(job));
+        return true;
+    }
+    say("Submitted job %" PRId64 ".", job_id(job));
+    say_how_it_runs(job);
+    if (!follow_job(cli, &job, (FollowStart){.attempt = 1, .tail_lines = -1}, error)) {
+        return false;
+    }
+    cli->exit_code = job_conclude(job);
+    return true;
+}

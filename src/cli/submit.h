@@ -1,0 +1,8 @@
+/* What `run` and `clone` share: getting the image and the code there, submitting, and following. */
+#pragma once
+
+#include "cli/api.h"
+#include "cli/draft.h"
+
+/* Posts the draft to `path`. With no `workdir` in its spec, no code is sent. */
+bool submit_draft(Cli *cli, Draft *draft, const char *path, GError **error);
