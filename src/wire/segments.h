@@ -10,12 +10,18 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* No byte lies at or beyond this offset. */
+#define SEGMENTS_OFFSET_MAX INT64_C(999999999999999999)
+
 typedef struct SegmentWriter SegmentWriter;
 
 typedef struct {
     int64_t head_bytes;
     int64_t tail_bytes;
 } SegmentCap;
+
+/* The tail is dropped a file at a time, so a folder holds somewhat more than its cap. */
+int64_t segments_kept_bytes_max(SegmentCap cap);
 
 /* Carries on after what the folder holds. Keeps a descriptor of its own. */
 SegmentWriter *segment_writer_open(int folder_fd, SegmentCap cap);

@@ -217,7 +217,7 @@ static void set_response(HttpRequest *request, int status, const char *type,
 void http_respond(HttpRequest *request, int status, const char *type, GBytes *body)
 {
     gsize size = 0;
-    const void *bytes = body ? g_bytes_get_data(body, &size) : NULL;
+    void *bytes = body ? (void *)g_bytes_get_data(body, &size) : NULL;
     set_response(request, status, type,
                  MHD_create_response_from_buffer_with_free_callback_cls(
                      size, bytes, (GDestroyNotify)g_bytes_unref, body ? g_bytes_ref(body) : NULL));

@@ -1,0 +1,53 @@
+/* The connection between a launcher and its agent: a SOCK_SEQPACKET socket, on which a packet is a
+ * byte for its kind and then a record. Needs only libc; nothing blocks, and failures set errno.
+ *
+ * The agent's records can be megabytes long and hold secrets, so they travel as a descriptor of
+ * anonymous memory. Thus every packet is small and whole, and neither side needs a queue. */
+#pragma once
+
+#include "wire/record.h"
+
+#include <stdbool.h>
+
+#define CONTROL_PROTOCOL 1
+#define CONTROL_SOCKET_NAME "agent.sock"
+#define CONTROL_REPORT_BYTES_MAX 256
+
+typedef enum {
+    /* Reports, from the launcher. */
+    CONTROL_STATE = 'T',  /* protocol; started_at, once it has. First, and again at the start. */
+    CONTROL_OUTPUT = 'O', /* The spool has more. */
+    /* Requests, from the agent. */
+    CONTROL_START = 'S', /* arg..., env..., cwd, log_head_bytes, log_tail_bytes */
+    CONTROL_EXEC = 'X',  /* arg..., tty, rows, columns, term; and the session's channel. */
+} ControlKind;
+
+typedef enum {
+    CONTROL_RECEIVED,
+    CONTROL_NOTHING_YET,
+    CONTROL_CLOSED,
+} ControlResult;
+
+typedef struct {
+    ControlKind kind;
+    size_t size;
+    char bytes[CONTROL_REPORT_BYTES_MAX];
+} ControlReport;
+
+typedef struct {
+    ControlKind kind;
+    char *bytes; /* The record. */
+    size_t size;
+    int channel; /* Or -1. */
+} ControlRequest;
+
+bool control_send_report(int socket, ControlKind kind, Record record);
+
+/* Takes no descriptors, and cuts a long packet short. */
+ControlResult control_receive_report(int socket, ControlReport *report);
+
+/* `channel` is borrowed, and may be -1. */
+bool control_send_request(int socket, ControlKind kind, Record record, int channel);
+
+ControlResult control_receive_request(int socket, ControlRequest *request);
+void control_request_clear(ControlRequest *request);
