@@ -53,7 +53,8 @@ typedef struct {
     const HostEtc *etc;
     Visitor *visit;
     void *data;
-    bool wants_links;
+    /* Most entries are links, and one cannot change without changing the folder that it is in. */
+    bool skips_inner_links;
 } Walk;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
@@ -103,7 +104,8 @@ static bool walk_folder(const Walk *walk, int parent, const char *name, const ch
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     g_autoptr(DIR) entries = fd < 0 ? NULL : fdopendir(fd);
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
-        bool skipped = entry->d_name[0] == '.' || (entry->d_type == DT_LNK && !walk->wants_links);
+        bool skipped = entry->d_name[0] == '.' ||
+                       (shown && walk->skips_inner_links && entry->d_type == DT_LNK);
         if (!skipped && !walk_entry(walk, fd, entry->d_name, prefix, shown)) {
             return false;
         }
@@ -123,12 +125,7 @@ static bool add_to_checksum(G_GNUC_UNUSED int folder, G_GNUC_UNUSED const char *
 
 void host_etc_fingerprint(const HostEtc *etc, GChecksum *checksum)
 {
-    /* Most entries are links, and a link cannot change without changing its folder. */
-    struct stat top;
-    if (stat(etc->folder, &top) == 0) {
-        add_to_checksum(AT_FDCWD, etc->folder, "", &top, checksum);
-    }
-    Walk walk = {etc, add_to_checksum, checksum, .wants_links = false};
+    Walk walk = {etc, add_to_checksum, checksum, .skips_inner_links = true};
     walk_folder(&walk, AT_FDCWD, etc->folder, "", false);
 }
 
@@ -164,7 +161,7 @@ static bool copy_entry(int folder, const char *name, const char *path, const str
 bool host_etc_copy(const HostEtc *etc, const char *target, GError **error)
 {
     auto_fd int fd = open(target, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    Walk walk = {etc, copy_entry, &fd, .wants_links = true};
+    Walk walk = {etc, copy_entry, &fd, .skips_inner_links = false};
     return (fd >= 0 && walk_folder(&walk, AT_FDCWD, etc->folder, "", false)) ||
            fail_errno(error, "cannot copy %s to %s", etc->folder, target);
 }
