@@ -42,7 +42,14 @@ subdir('src/cli')
 
 # The programs are declared here so that they land at the top of the build folder.
 berth = executable('berth', 'src/cli/main.c', dependencies: cli_dep, install: true)
+if with_server
+  executable('berth-agent', 'src/agent/main.c', dependencies: agent_dep, install: true)
+  # It has to run in any image, and a sanitizer's runtime cannot be linked statically.
+  executable('berth-launcher', launcher_sources, include_directories: src, link_args: '-static',
+             override_options: ['b_sanitize=none'], install: true)
+endif
 
+subdir('deploy')
 if with_server and get_option('tests')
   subdir('tests')
 endif
