@@ -1,3 +1,5 @@
+subdir('gpu/stand-in')
+
 # Each folder adds {test name: [sources, dependencies]} entries.
 unit_tests = {}
 subdir('unit/base')

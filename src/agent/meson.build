@@ -1,0 +1,13 @@
+agent_needs = [wire_dep, http_client_dep, dependency('libmnl'), cc.find_library('dl')]
+agent_lib = static_library('agent',
+  'capacity.c',
+  'connection.c',
+  'filter.c',
+  'filter_task.c',
+  'gpus.c',
+  'port.c',
+  'shipper.c',
+  'store.c',
+  'worker.c',
+  dependencies: agent_needs)
+agent_dep = declare_dependency(link_with: agent_lib, dependencies: agent_needs)

@@ -1,0 +1,162 @@
+/* The link has a thread of its own, which only hands what arrives to the main loop. */
+#include "agent/connection.h"
+
+#include "agent/capacity.h"
+#include "agent/filter_task.h"
+#include "agent/gpus.h"
+#include "agent/worker.h"
+#include "base/fd.h"
+#include "wire/frames.h"
+
+typedef struct {
+    WebSocket *socket;
+    WorkerContext context;
+    GHashTable *workers; /* By WorkerId. */
+    bool over;
+} Connection;
+
+typedef struct {
+    Connection *connection;
+    json_t *message;
+    int channel; /* If the message is a channel's request; else -1. */
+} Arrival;
+
+static const struct {
+    const char *type;
+    void (*handle)(Worker *worker, const json_t *message);
+    bool for_any_worker; /* Else only for one that this connection has heard of. */
+} handlers[] = {
+    {"prepare", worker_prepare, true},
+    {"start", worker_start, false},
+    {"ack", worker_ack, false},
+    {"finish", worker_finish, true},
+};
+
+static Worker *find_worker(Connection *connection, WorkerId id, bool or_add)
+{
+    Worker *worker = g_hash_table_lookup(connection->workers, &id);
+    if (!worker && or_add) {
+        worker = worker_new(&connection->context, id);
+        g_hash_table_insert(connection->workers, g_memdup2(&id, sizeof id), worker);
+    }
+    return worker;
+}
+
+static void serve_message(Connection *connection, const json_t *message)
+{
+    const char *type = json_get_text(message, "type");
+    WorkerId id;
+    if (!worker_id_parse(json_get_text(message, "worker"), &id)) {
+        return;
+    }
+    if (g_str_equal(type, "forget")) {
+        g_hash_table_remove(connection->workers, &id);
+        store_remove_worker(connection->context.store, id);
+        return;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++) {
+        Worker *worker = g_str_equal(type, handlers[i].type)
+                             ? find_worker(connection, id, handlers[i].for_any_worker)
+                             : NULL;
+        if (worker) {
+            handlers[i].handle(worker, message);
+        }
+    }
+}
+
+static void serve_channel(Connection *connection, json_t *request, int *channel)
+{
+    WorkerId id;
+    Worker *worker = worker_id_parse(json_get_text(request, "worker"), &id)
+                         ? find_worker(connection, id, false)
+                         : NULL;
+    if (!g_str_equal(json_get_text(request, "type"), "exec")) {
+        frames_refuse(*channel, "the node's agent is too old for that; upgrade it");
+    } else if (!worker) {
+        frames_refuse(*channel, "the job is not running on this node");
+    } else {
+        worker_exec(worker, request, fd_steal(channel));
+    }
+}
+
+static gboolean serve_arrival(void *data)
+{
+    g_autofree Arrival *arrival = data;
+    g_autoptr(json_t) message = arrival->message;
+    auto_fd int channel = arrival->channel;
+    if (channel >= 0) {
+        serve_channel(arrival->connection, message, &channel);
+    } else {
+        serve_message(arrival->connection, message);
+    }
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean note_end(void *connection)
+{
+    ((Connection *)connection)->over = true;
+    return G_SOURCE_REMOVE;
+}
+
+/* Sources of one priority run in the order in which they were added. */
+static void hand_over(GSourceFunc function, void *data)
+{
+    g_idle_add_full(G_PRIORITY_DEFAULT, function, data, NULL);
+}
+
+static void on_channel(G_GNUC_UNUSED Link *link, json_t *request, int fd, void *connection)
+{
+    Arrival *arrival = g_new(Arrival, 1);
+    *arrival = (Arrival){connection, json_incref(request), fd};
+    hand_over(serve_arrival, arrival);
+}
+
+static void on_message(Link *link, json_t *message, void *connection)
+{
+    on_channel(link, message, -1, connection);
+}
+
+static void *run_link(void *data)
+{
+    static const LinkHandler handler = {.message = on_message, .channel = on_channel};
+    Connection *connection = data;
+    link_run(connection->context.link, connection->socket, &handler, connection);
+    hand_over(note_end, connection);
+    return NULL;
+}
+
+static json_t *compose_hello(const Store *store, const char *node)
+{
+    g_autoptr(GError) problem = NULL;
+    json_t *gpus = gpus_find(&problem);
+    Capacity capacity = capacity_measure();
+    json_t *hello = json_pack("{s:s, s:i, s:s}", "type", "hello", "protocol", LINK_PROTOCOL,
+                              "version", BERTH_VERSION);
+    json_object_set_new(hello, "node", json_text(node));
+    json_object_set_new(hello, "cpu_milli", json_integer(capacity.cpu_milli));
+    json_object_set_new(hello, "memory_bytes", json_integer(capacity.memory_bytes));
+    json_object_set_new(hello, "gpus", gpus);
+    json_object_set_new(hello, "gpu_problem", json_text(problem ? problem->message : NULL));
+    json_object_set_new(hello, "workers", store_list_workers(store));
+    return hello;
+}
+
+void connection_serve(WebSocket *socket, Store *store, const char *node)
+{
+    g_autoptr(Link) link = link_new();
+    Connection connection = {
+        .socket = socket,
+        .context = {link, store, shipper_new(link), filter_pool_new()},
+        .workers = g_hash_table_new_full(worker_id_hash, worker_id_equal, g_free,
+                                         (GDestroyNotify)worker_free),
+    };
+    link_send(link, compose_hello(store, node));
+    GThread *thread = g_thread_new("link", run_link, &connection);
+    while (!connection.over) {
+        g_main_context_iteration(NULL, true);
+    }
+    g_thread_join(thread);
+    g_hash_table_unref(connection.workers);
+    g_thread_pool_free(connection.context.filter_pool, false, true);
+    shipper_free(connection.context.shipper);
+}

@@ -1,0 +1,9 @@
+/* The node's GPUs, found through NVML. The library is loaded at run time, so Berth builds and runs
+ * without it. */
+#pragma once
+
+#include "base/json.h"
+
+/* An array of {id, index, model, memory_bytes}. A machine without the library simply has none.
+ * If the library fails, *problem says why, and the array has the cards that did answer. */
+json_t *gpus_find(GError **problem);

@@ -1,0 +1,32 @@
+/* The little of NVIDIA's management library that Berth calls. Its own header comes only with the
+ * CUDA toolkit. */
+#pragma once
+
+#define NVML_LIBRARY "libnvidia-ml.so.1"
+/* Enough for a UUID or a name. */
+#define NVML_TEXT_SIZE 96
+
+typedef enum {
+    NVML_SUCCESS = 0,
+    NVML_ERROR_UNINITIALIZED = 1,
+    NVML_ERROR_INVALID_ARGUMENT = 2,
+    NVML_ERROR_INSUFFICIENT_SIZE = 7,
+    NVML_ERROR_DRIVER_NOT_LOADED = 9,
+    NVML_ERROR_GPU_IS_LOST = 15,
+} NvmlResult;
+
+typedef struct NvmlDevice NvmlDevice;
+
+typedef struct {
+    unsigned long long total, free, used; /* Bytes. */
+} NvmlMemory;
+
+/* Declared for their types, and for the tests' stand-in to define. Nothing links against them. */
+NvmlResult nvmlInit_v2(void);
+NvmlResult nvmlShutdown(void);
+const char *nvmlErrorString(NvmlResult result);
+NvmlResult nvmlDeviceGetCount_v2(unsigned *count);
+NvmlResult nvmlDeviceGetHandleByIndex_v2(unsigned index, NvmlDevice **device);
+NvmlResult nvmlDeviceGetUUID(NvmlDevice *device, char *uuid, unsigned size);
+NvmlResult nvmlDeviceGetName(NvmlDevice *device, char *name, unsigned size);
+NvmlResult nvmlDeviceGetMemoryInfo(NvmlDevice *device, NvmlMemory *memory);

@@ -1,0 +1,28 @@
+/* A worker's socket, and the one launcher that is connected to it. Whoever connects is taken for
+ * that worker's launcher and trusted no further: it is read a little at a time, and after it hangs
+ * up it is made to wait. For the main thread. */
+#pragma once
+
+#include "wire/control.h"
+
+#include <glib.h>
+#include <sys/types.h>
+
+typedef struct Port Port;
+
+/* None of these may free the port. */
+typedef struct {
+    /* When it connects and when it starts the command, with 0 before that. */
+    void (*state)(int64_t started_at_ms, void *data);
+    void (*output)(void *data);
+    void (*gone)(void *data);
+} PortHandler;
+
+/* Listens in the folder, for `owner` only; -1 is the agent's own account. */
+Port *port_open(const char *folder, uid_t owner, const PortHandler *handler, void *data,
+                GError **error);
+
+/* The connection, or -1 unless a launcher has reported its state on it. */
+int port_connection(const Port *port);
+
+void port_close(Port *port);

@@ -1,0 +1,29 @@
+/* What the agent knows of one worker for the length of one connection to the server. The functions
+ * are named after the server's messages, and answer them. For the main thread. */
+#pragma once
+
+#include "agent/shipper.h"
+#include "agent/store.h"
+
+typedef struct Worker Worker;
+
+/* What all workers share. Borrowed. */
+typedef struct {
+    Link *link;
+    Store *store;
+    Shipper *shipper;
+    GThreadPool *filter_pool;
+} WorkerContext;
+
+Worker *worker_new(const WorkerContext *context, WorkerId id);
+
+void worker_prepare(Worker *worker, const json_t *message);
+void worker_start(Worker *worker, const json_t *message);
+void worker_ack(Worker *worker, const json_t *message);
+void worker_finish(Worker *worker, const json_t *message);
+
+/* Takes over the channel. */
+void worker_exec(Worker *worker, json_t *request, int channel);
+
+/* Leaves the worker's folders and processes alone. */
+void worker_free(Worker *worker);

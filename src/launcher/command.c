@@ -1,0 +1,137 @@
+#include "launcher/command.h"
+
+#include "base/fd.h"
+#include "launcher/now.h"
+#include "launcher/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    READ_BYTES = 64 << 10,
+    /* Empties the largest pipe, yet ends even if a process that we could not kill writes on. */
+    LAST_READS_MAX = 1024,
+};
+
+bool command_open(Command *command, const char *spool_path)
+{
+    auto_fd int spool = open(spool_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    auto_fd int status_file = spool < 0 ? -1 : status_open(spool);
+    if (status_file < 0) {
+        return false;
+    }
+    Status status = status_read(spool);
+    if (!status_write(status_file, &status)) {
+        return false;
+    }
+    *command = (Command){status, fd_steal(&spool), fd_steal(&status_file), .output = -1};
+    return true;
+}
+
+static bool adopt_variables(Record request)
+{
+    char **variables = record_list(request, "env");
+    bool adopted = true;
+    for (char **each = variables; adopted && *each; each++) {
+        const char *equals = strchr(*each, '=');
+        if (equals && equals != *each) {
+            char *name = strndup(*each, equals - *each);
+            adopted = name && setenv(name, equals + 1, true) == 0;
+            free(name);
+        }
+    }
+    free(variables);
+    return adopted;
+}
+
+/* Everything that comes before the fork. Returns the pipe's end to write to, or -1 with errno. */
+static int prepare(Command *command, Record request)
+{
+    const char *cwd = record_text(request, "cwd");
+    const SegmentCap cap = {record_number(request, "log_head_bytes", INT64_MAX, 0),
+                            record_number(request, "log_tail_bytes", INT64_MAX, 0)};
+    int ends[2];
+    command->cwd = strdup(cwd ? cwd : "/");
+    command->log = segment_writer_open(command->spool, cap);
+    if (!command->cwd || !command->log || !adopt_variables(request) ||
+        setenv("PWD", command->cwd, true) < 0 ||
+        !status_write(command->status_file, &command->status) || pipe2(ends, O_CLOEXEC) < 0) {
+        return -1;
+    }
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    command->output = ends[0];
+    return ends[1];
+}
+
+static pid_t launch(Command *command, Record request, StartFailure *failure)
+{
+    auto_fd int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    auto_fd int output = input < 0 ? -1 : prepare(command, request);
+    if (output < 0) {
+        *failure = start_failure_from_errno("prepare the command's input, output and spool");
+        return -1;
+    }
+    char **argv = record_list(request, "arg");
+    pid_t pid = spawn(&(Spawn){argv, command->cwd, NULL, input, output, output}, failure);
+    free(argv);
+    return pid;
+}
+
+static void record_end(Command *command, int exit_code)
+{
+    command->pid = 0;
+    command->status.ended_at_ms = now_ms(CLOCK_REALTIME);
+    command->status.exit_code = exit_code;
+    status_write(command->status_file, &command->status);
+}
+
+void command_start(Command *command, Record request)
+{
+    command->status.started_at_ms = now_ms(CLOCK_REALTIME);
+    command->pid = launch(command, request, &command->status.failure);
+    if (command->pid < 0) {
+        record_end(command, exit_code_for_failure(command->status.failure.result));
+    }
+}
+
+bool command_spool_output(Command *command)
+{
+    char bytes[READ_BYTES];
+    ssize_t count = command->output < 0 ? 0 : read(command->output, bytes, sizeof bytes);
+    if (count <= 0) {
+        if (count == 0 || errno != EAGAIN) {
+            fd_close(&command->output);
+        }
+        return false;
+    }
+    /* When the disk is full, the job matters more than its log. */
+    segment_writer_append(command->log, command->log_offset, bytes, count);
+    command->log_offset += count;
+    return true;
+}
+
+void command_record_exit(Command *command, int wait_status)
+{
+    command->status.signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+    record_end(command, exit_code_for_wait_status(wait_status));
+}
+
+void command_close(Command *command, bool durably)
+{
+    for (int i = 0; i < LAST_READS_MAX && command_spool_output(command); i++) {
+    }
+    if (durably) {
+        segments_sync(command->spool, 0);
+        fsync(command->status_file);
+        fsync(command->spool);
+    }
+    segment_writer_close(command->log);
+    free(command->cwd);
+    fd_close(&command->output);
+    fd_close(&command->status_file);
+    fd_close(&command->spool);
+}

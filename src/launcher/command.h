@@ -1,0 +1,33 @@
+/* The job's own command: started once, with its output and its end kept in the spool. Nothing
+ * here waits for the agent. */
+#pragma once
+
+#include "wire/record.h"
+#include "wire/segments.h"
+#include "wire/status.h"
+
+typedef struct {
+    Status status;
+    int spool;
+    int status_file;
+    char *cwd;
+    pid_t pid;  /* 0 unless it runs. */
+    int output; /* The pipe's end that we read, or -1. */
+    SegmentWriter *log;
+    int64_t log_offset; /* Counts what a full disk lost, so that the loss shows as a gap. */
+} Command;
+
+/* Takes up what the spool records, and secures the room to record more. Failure sets errno. */
+bool command_open(Command *command, const char *spool_path);
+
+/* Takes CONTROL_START's record, whose variables become the launcher's own, so that sessions get
+ * them too. A failure is recorded as the command's end. */
+void command_start(Command *command, Record request);
+
+/* Moves some output to the spool. False if there was none. */
+bool command_spool_output(Command *command);
+
+void command_record_exit(Command *command, int wait_status);
+
+/* Spools the rest of the output. If `durably`, it then waits for the disk. */
+void command_close(Command *command, bool durably);

@@ -1,0 +1,25 @@
+/* The launcher's connection to the agent, which comes and goes. It is dialled again for ever, and
+ * what cannot be sent is dropped, since a new connection begins with the whole state. */
+#pragma once
+
+#include "wire/control.h"
+
+typedef struct {
+    int fd; /* -1 while the agent is away. */
+    int64_t dial_at_ms;
+    int pause_ms;
+} Uplink;
+
+#define UPLINK_INIT ((Uplink){.fd = -1})
+
+/* Dials the socket in the working directory, if it is time to. True if that made a connection. */
+bool uplink_dial(Uplink *uplink);
+
+/* How long until the next dial, or -1. */
+int uplink_timeout_ms(const Uplink *uplink);
+
+void uplink_report_state(const Uplink *uplink, int64_t started_at_ms);
+void uplink_report_output(const Uplink *uplink);
+
+/* False if there is no request just now. */
+bool uplink_receive(Uplink *uplink, ControlRequest *request);

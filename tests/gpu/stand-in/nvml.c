@@ -1,0 +1,104 @@
+/* A stand-in for NVIDIA's management library, chosen through LD_LIBRARY_PATH.
+ *
+ *     STAND_IN_GPUS=N    the number of cards; without it, the driver is "not loaded"
+ *     STAND_IN_LOST=I    card I has fallen off the bus */
+#include "agent/nvml.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    CARDS_MAX = 64
+};
+
+struct NvmlDevice {
+    unsigned index;
+};
+
+/* NVML's interface has no context to keep this in. */
+static NvmlDevice cards[CARDS_MAX];
+static unsigned users;
+
+static long setting(const char *name)
+{
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : -1;
+}
+
+static NvmlResult result_of_printing(int length, unsigned size)
+{
+    return (unsigned)length < size ? NVML_SUCCESS : NVML_ERROR_INSUFFICIENT_SIZE;
+}
+
+NvmlResult nvmlInit_v2(void)
+{
+    long count = setting("STAND_IN_GPUS");
+    if (count < 0 || count > CARDS_MAX) {
+        return NVML_ERROR_DRIVER_NOT_LOADED;
+    }
+    users++;
+    return NVML_SUCCESS;
+}
+
+NvmlResult nvmlShutdown(void)
+{
+    if (users == 0) {
+        return NVML_ERROR_UNINITIALIZED;
+    }
+    users--;
+    return NVML_SUCCESS;
+}
+
+const char *nvmlErrorString(NvmlResult result)
+{
+    switch (result) {
+    case NVML_ERROR_DRIVER_NOT_LOADED:
+        return "Driver Not Loaded";
+    case NVML_ERROR_GPU_IS_LOST:
+        return "GPU is lost";
+    default:
+        return "Unknown Error";
+    }
+}
+
+NvmlResult nvmlDeviceGetCount_v2(unsigned *count)
+{
+    if (users == 0) {
+        return NVML_ERROR_UNINITIALIZED;
+    }
+    *count = setting("STAND_IN_GPUS");
+    return NVML_SUCCESS;
+}
+
+NvmlResult nvmlDeviceGetHandleByIndex_v2(unsigned index, NvmlDevice **device)
+{
+    if (users == 0) {
+        return NVML_ERROR_UNINITIALIZED;
+    }
+    if (index >= setting("STAND_IN_GPUS")) {
+        return NVML_ERROR_INVALID_ARGUMENT;
+    }
+    if (index == setting("STAND_IN_LOST")) {
+        return NVML_ERROR_GPU_IS_LOST;
+    }
+    cards[index].index = index;
+    *device = &cards[index];
+    return NVML_SUCCESS;
+}
+
+NvmlResult nvmlDeviceGetUUID(NvmlDevice *device, char *uuid, unsigned size)
+{
+    return result_of_printing(
+        snprintf(uuid, size, "GPU-00000000-0000-0000-0000-%012u", device->index), size);
+}
+
+NvmlResult nvmlDeviceGetName(__attribute__((unused)) NvmlDevice *device, char *name, unsigned size)
+{
+    return result_of_printing(snprintf(name, size, "Stand-in GPU"), size);
+}
+
+NvmlResult nvmlDeviceGetMemoryInfo(__attribute__((unused)) NvmlDevice *device, NvmlMemory *memory)
+{
+    *memory = (NvmlMemory){.total = 16ULL << 30, .free = 16ULL << 30};
+    return NVML_SUCCESS;
+}
