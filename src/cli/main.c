@@ -50,7 +50,7 @@ static int report(const Cli *cli, const GError *error)
     }
     die_if_nobody_reads();
     say_error(error);
-    if (http_error_is_untrusted(error)) {
+    if (cli->url && http_error_is_untrusted(error)) {
         say("Run \"berth login %s\" to see the certificate and decide.", cli->url->text);
     } else if (error_code(error) == ERROR_UNAVAILABLE) {
         say("\"berth doctor\" checks the way to the server.");

@@ -10,7 +10,7 @@ typedef struct Progress Progress;
 Progress *progress_new(const char *label, int64_t total_bytes);
 
 /* Takes a Progress, in the form that HttpStream asks for. */
-void progress_update(void *progress, int64_t bytes);
+void progress_update(void *data, int64_t bytes);
 
 void progress_free(Progress *progress);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Progress, progress_free)
