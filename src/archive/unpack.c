@@ -275,13 +275,16 @@ static bool take_entries(Unpacking *unpacking, GError **error)
 
 static bool unpack(Unpacking unpacking, int archive_fd, GError **error)
 {
-    g_autoptr(Reader) reader = unpacking.reader = archive_read_new();
-    g_autoptr(Trail) trail = unpacking.trail =
+    g_autoptr(Reader) reader = archive_read_new();
+    g_autoptr(Trail) trail =
         unpacking.folder_fd < 0 ? NULL : trail_new(unpacking.folder_fd, 0755 & ~unpacking.mask);
-    g_autoptr(GHashTable) kinds = unpacking.kinds =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autofree char *scratch_name = unpacking.scratch_name =
+    g_autoptr(GHashTable) kinds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree char *scratch_name =
         g_strdup_printf(".berth-%08x%08x", g_random_int(), g_random_int());
+    unpacking.reader = reader;
+    unpacking.trail = trail;
+    unpacking.kinds = kinds;
+    unpacking.scratch_name = scratch_name;
     archive_read_support_format_tar(reader);
     archive_read_support_filter_gzip(reader);
     if (archive_read_open_fd(reader, archive_fd, BLOCK_BYTES) != ARCHIVE_OK) {

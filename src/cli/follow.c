@@ -149,7 +149,8 @@ static void on_interrupt(int number, void *data)
 bool follow_job(Cli *cli, json_t **job, FollowStart start, GError **error)
 {
     int64_t id = job_id(*job);
-    g_autoptr(SignalWatch) watch = signal_watch_new((int[]){SIGINT, 0}, on_interrupt, &id);
+    G_GNUC_UNUSED g_autoptr(SignalWatch) watch =
+        signal_watch_new((int[]){SIGINT, 0}, on_interrupt, &id);
     Reader reader = {cli, id, start.attempt, .tail_lines = start.tail_lines};
     for (;;) {
         if (!await_start(&reader, job, error) || !stream_attempt(&reader, error) ||

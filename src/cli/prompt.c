@@ -82,7 +82,7 @@ char *prompt_hidden(const char *question, GError **error)
                   "there is no terminal to ask for a password on; use --password-stdin");
         return NULL;
     }
-    g_autoptr(SignalWatch) watch =
+    G_GNUC_UNUSED g_autoptr(SignalWatch) watch =
         signal_watch_new((int[]){SIGINT, SIGTERM, SIGQUIT, 0}, restore_and_die, &saved);
     struct termios silent = saved.modes;
     silent.c_lflag &= ~(tcflag_t)ECHO;

@@ -149,7 +149,8 @@ static bool check_size(Snapshot *snapshot, GError **error)
 
 static bool pack(Snapshot *snapshot, const PackTarget *target, GError **error)
 {
-    g_autoptr(Progress) progress = snapshot->progress = progress_new("Packing", snapshot->bytes);
+    g_autoptr(Progress) progress = progress_new("Packing", snapshot->bytes);
+    snapshot->progress = progress;
     g_autoptr(Packer) packer = snapshot->packer = packer_new(target, error);
     return packer && walk(snapshot, error) && packer_finish(packer, error);
 }

@@ -163,7 +163,7 @@ bool terminal_attach(WebSocket *socket, char *const *command, bool tty, int *exi
     auto_fd int write_end = attachment.resized[1];
     g_unix_set_fd_nonblocking(write_end, true, NULL);
     attachment.raw = tty && tcgetattr(STDIN_FILENO, &attachment.modes) == 0;
-    g_autoptr(SignalWatch) watch = signal_watch_new(
+    G_GNUC_UNUSED g_autoptr(SignalWatch) watch = signal_watch_new(
         (int[]){SIGWINCH, SIGINT, SIGTERM, SIGHUP, SIGQUIT, 0}, on_signal, &attachment);
     if (attachment.raw) {
         make_raw(&attachment);
