@@ -43,6 +43,7 @@ subdir('src/cli')
 # The programs are declared here so that they land at the top of the build folder.
 berth = executable('berth', 'src/cli/main.c', dependencies: cli_dep, install: true)
 if with_server
+  executable('berthd', 'src/server/main.c', dependencies: server_dep, install: true)
   executable('berth-agent', 'src/agent/main.c', dependencies: agent_dep, install: true)
   # It has to run in any image, and a sanitizer's runtime cannot be linked statically.
   executable('berth-launcher', launcher_sources, include_directories: src, link_args: '-static',

@@ -532,7 +532,7 @@ components:
           type: array
           items:
             type: object
-            properties: {id: *text, index: *integer, model: *text, memory_bytes: *integer, free: *boolean}
+            properties: {id: *text, index: *integer, model: *text, memory_bytes: *integer, simulated: *boolean, free: *boolean}
     User:
       type: object
       properties:

@@ -1,0 +1,126 @@
+#include "server/accounts/groups.h"
+#include "server/accounts/handlers.h"
+#include "server/accounts/users.h"
+#include "server/api/page.h"
+
+typedef struct {
+    char *name;
+    GStrv users[GROUP_OWNER + 1]; /* By the role that they are to have. */
+} GroupForm;
+
+static void group_form_clear(GroupForm *form)
+{
+    g_free(form->name);
+    for (size_t role = 0; role < G_N_ELEMENTS(form->users); role++) {
+        g_strfreev(form->users[role]);
+    }
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GroupForm, group_form_clear)
+
+static const Field creation_fields[] = {
+    {"name", field_account_name, offsetof(GroupForm, name), .required = true},
+    {"owners", field_list, offsetof(GroupForm, users[GROUP_OWNER]), 1, ACCOUNT_NAME_SIZE},
+    {"members", field_list, offsetof(GroupForm, users[GROUP_MEMBER]), 1, ACCOUNT_NAME_SIZE},
+    {0},
+};
+
+static const Field change_fields[] = {
+    {"owners", field_list, offsetof(GroupForm, users[GROUP_OWNER]), 1, ACCOUNT_NAME_SIZE},
+    {"members", field_list, offsetof(GroupForm, users[GROUP_MEMBER]), 1, ACCOUNT_NAME_SIZE},
+    {"remove", field_list, offsetof(GroupForm, users[GROUP_OUTSIDER]), 1, ACCOUNT_NAME_SIZE},
+    {0},
+};
+
+static json_t *group_to_json(Db *db, Rows *group, void *data G_GNUC_UNUSED, GError **error)
+{
+    int64_t id = rows_integer(group, "id");
+    g_autoptr(json_t) owners = group_users_with_role(db, id, GROUP_OWNER, error);
+    json_t *members = owners ? group_users_with_role(db, id, GROUP_MEMBER, error) : NULL;
+    if (!members) {
+        return NULL;
+    }
+    return json_pack("{ss sO so so}", "name", rows_text(group, "name"), "owners", owners, "members",
+                     members, "created_at", json_time(rows_integer(group, "created_ms")));
+}
+
+static bool reply_group(Call *call, int status, const char *name, GError **error)
+{
+    g_auto(DbReader) reader = db_read(call->server->readers, error);
+    g_autoptr(Rows) group = reader.db ? group_find(reader.db, name, error) : NULL;
+    return group && call_reply(call, status, group_to_json(reader.db, group, NULL, error));
+}
+
+bool list_groups(Call *call, GError **error)
+{
+    const Listing listing = {
+        .key = PAGE_BY_NAME,
+        .sql = "SELECT * FROM user_groups WHERE name > $1 ORDER BY name LIMIT $2",
+        .to_json = group_to_json,
+    };
+    return call_reply_page(call, &listing, error);
+}
+
+bool get_group(Call *call, GError **error)
+{
+    return reply_group(call, 200, call->name, error);
+}
+
+static bool set_roles(Txn *txn, void *data, GError **error)
+{
+    const GroupForm *form = data;
+    for (GroupRole role = GROUP_OUTSIDER; role <= GROUP_OWNER; role++) {
+        for (char **user = form->users[role]; user && *user; user++) {
+            if (!group_set_role(txn, form->name, *user, role, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool insert_group(Txn *txn, void *data, GError **error)
+{
+    const GroupForm *form = data;
+    bool exists = false;
+    if (!db_any(txn->db, "SELECT 1 FROM user_groups WHERE lower(name) = lower($1)",
+                WITH(TEXT(form->name)), &exists, error)) {
+        return false;
+    }
+    if (exists) {
+        return fail(error, ERROR_CONFLICT, "the group \"%s\" already exists", form->name);
+    }
+    int64_t id = 0;
+    return db_next_id(txn->db, "group", &id, error) &&
+           db_run(txn->db, "INSERT INTO user_groups (id, name, created_ms) VALUES ($1, $2, $3)",
+                  WITH(INT(id), TEXT(form->name), INT(txn->now_ms)), error) &&
+           set_roles(txn, data, error);
+}
+
+bool create_group(Call *call, GError **error)
+{
+    g_auto(GroupForm) form = {0};
+    return fields_read(creation_fields, call->body, &form, error) &&
+           writer_run(call->server->writer, insert_group, &form, error) &&
+           reply_group(call, 201, form.name, error);
+}
+
+bool change_group(Call *call, GError **error)
+{
+    g_auto(GroupForm) form = {.name = g_strdup(call->name)};
+    return fields_read(change_fields, call->body, &form, error) &&
+           writer_run(call->server->writer, set_roles, &form, error) &&
+           reply_group(call, 200, form.name, error);
+}
+
+static bool delete_group(Txn *txn, void *name, GError **error)
+{
+    g_autoptr(Rows) group = group_find(txn->db, name, error);
+    return group && db_run(txn->db, "DELETE FROM user_groups WHERE id = $1",
+                           WITH(INT(rows_integer(group, "id"))), error);
+}
+
+bool remove_group(Call *call, GError **error)
+{
+    return writer_run(call->server->writer, delete_group, call->name, error) &&
+           call_reply_done(call);
+}

@@ -1,0 +1,8 @@
+/* The routes for users, groups and tokens. */
+#pragma once
+
+#include "server/api/call.h"
+
+Handler log_in, log_out, list_tokens, create_token, revoke_token;
+Handler list_users, get_user, create_user, change_user, remove_user;
+Handler list_groups, get_group, create_group, change_group, remove_group;

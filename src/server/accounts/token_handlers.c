@@ -1,0 +1,115 @@
+#include "server/accounts/handlers.h"
+#include "server/accounts/passwords.h"
+#include "server/accounts/tokens.h"
+#include "server/accounts/users.h"
+#include "server/api/page.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    char *user, *password, *name;
+    int64_t lifetime_s;
+} TokenForm;
+
+static void token_form_clear(TokenForm *form)
+{
+    g_free(form->user);
+    g_free(form->password);
+    g_free(form->name);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TokenForm, token_form_clear)
+
+static const Field login_fields[] = {
+    {"user", field_text, offsetof(TokenForm, user), 1, 200, .required = true},
+    {"password", field_text, offsetof(TokenForm, password), 0, 1024, .required = true},
+    {"name", field_text, offsetof(TokenForm, name), 1, 200},
+    {0},
+};
+
+static const Field creation_fields[] = {
+    {"user", field_text, offsetof(TokenForm, user), 1, 200},
+    {"name", field_text, offsetof(TokenForm, name), 1, 200},
+    {"expires", field_duration, offsetof(TokenForm, lifetime_s), 1, INT64_C(3650) * 86400},
+    {0},
+};
+
+static bool check_password(Call *call, const TokenForm *form, GError **error)
+{
+    g_autoptr(Rows) user = db_pool_query(
+        call->server->readers, "SELECT password_hash FROM users WHERE name = $1 AND disabled = 0",
+        WITH(TEXT(form->user)), error);
+    bool matches = false;
+    if (!user || !password_check(call->server->passwords, form->password,
+                                 rows_next(user) ? rows_text(user, "password_hash") : NULL,
+                                 &matches, error)) {
+        return false;
+    }
+    if (!matches) {
+        g_message("refused a sign-in as \"%.40s\" from %s", form->user,
+                  http_request_peer(call->http));
+    }
+    return matches || fail(error, ERROR_UNAUTHENTICATED, "the user name or the password is wrong");
+}
+
+bool log_in(Call *call, GError **error)
+{
+    g_auto(TokenForm) form = {.name = g_strdup("login")};
+    return fields_read(login_fields, call->body, &form, error) &&
+           check_password(call, &form, error) &&
+           call_reply(call, 201, token_issue(call->server, form.user, form.name, 0, error));
+}
+
+static bool require_self(const Actor *actor, const char *user, GError **error)
+{
+    return actor->administrator || g_str_equal(user, actor->name) ||
+           fail(error, ERROR_FORBIDDEN, "only an administrator can handle another user's tokens");
+}
+
+bool create_token(Call *call, GError **error)
+{
+    g_auto(TokenForm) form = {.user = g_strdup(call->actor.name), .name = g_strdup("token")};
+    return fields_read(creation_fields, call->body, &form, error) &&
+           require_self(&call->actor, form.user, error) &&
+           call_reply(call, 201,
+                      token_issue(call->server, form.user, form.name, form.lifetime_s, error));
+}
+
+static json_t *listed_token(Db *db G_GNUC_UNUSED, Rows *token, void *data G_GNUC_UNUSED,
+                            GError **error G_GNUC_UNUSED)
+{
+    return token_to_json(token);
+}
+
+bool list_tokens(Call *call, GError **error)
+{
+    const char *user = call_query(call, "user") ? call_query(call, "user") : call->actor.name;
+    const Listing listing = {
+        .key = PAGE_BY_ID,
+        .sql = "SELECT t.*, u.name AS user_name FROM tokens t JOIN users u ON u.id = t.user_id"
+               " WHERE u.name = $3 AND t.id > $1 ORDER BY t.id LIMIT $2",
+        .values = WITH(TEXT(user)),
+        .to_json = listed_token,
+    };
+    return require_self(&call->actor, user, error) && call_reply_page(call, &listing, error);
+}
+
+static bool delete_token(Txn *txn, void *data, GError **error)
+{
+    const Call *call = data;
+    g_autoptr(Rows) deleted = db_query_one(
+        txn->db, "DELETE FROM tokens WHERE id = $1 AND (user_id = $2 OR $3 = 1) RETURNING id",
+        WITH(INT(call->id), INT(call->actor.user_id), INT(call->actor.administrator)), error,
+        "you have no token %" PRId64 "; see \"berth token ls\"", call->id);
+    return deleted;
+}
+
+bool revoke_token(Call *call, GError **error)
+{
+    return writer_run(call->server->writer, delete_token, call, error) && call_reply_done(call);
+}
+
+bool log_out(Call *call, GError **error)
+{
+    call->id = call->actor.token_id;
+    return revoke_token(call, error);
+}

@@ -1,0 +1,21 @@
+/* Bearer tokens. Only their hashes are stored, so one is shown once, when it is made. */
+#pragma once
+
+#include "server/accounts/actor.h"
+#include "server/server.h"
+
+/* 256 random bits behind a prefix that secret scanners can look for. */
+char *token_generate(void);
+
+bool token_authenticate(Db *db, const char *token, Actor *actor, GError **error);
+
+/* Makes a token that lasts `lifetime_s`, or for ever if that is 0, and returns the API's object for
+ * it, which includes the token itself. */
+json_t *token_issue(Server *server, const char *user, const char *name, int64_t lifetime_s,
+                    GError **error);
+
+/* The API's object for a row of the tokens table that also has "user_name". */
+json_t *token_to_json(Rows *token);
+
+/* The token for admin.env: the same one as before, unless it has been revoked. */
+char *token_for_first_administrator(Server *server, GError **error);

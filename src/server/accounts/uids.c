@@ -1,0 +1,101 @@
+#include "server/accounts/uids.h"
+
+#include "base/error.h"
+
+#include <grp.h>
+#include <pwd.h>
+
+enum {
+    /* Above login accounts and systemd's dynamic users, and below the subordinate ranges that
+     * useradd gives out from 100000. */
+    FIRST_ALLOCATED = 70000,
+    ENTRY_BYTES = 16384,
+    GROUPS_MAX = 1024,
+};
+
+typedef struct {
+    struct passwd entry;
+    char text[ENTRY_BYTES];
+} HostAccount;
+
+static const struct passwd *account_by_name(HostAccount *storage, const char *name)
+{
+    struct passwd *found = NULL;
+    getpwnam_r(name, &storage->entry, storage->text, sizeof storage->text, &found);
+    return found;
+}
+
+static const struct passwd *account_by_uid(HostAccount *storage, uid_t uid)
+{
+    struct passwd *found = NULL;
+    getpwuid_r(uid, &storage->entry, storage->text, sizeof storage->text, &found);
+    return found;
+}
+
+static bool find_holder(Db *db, const char *name, int64_t uid, char **holder, GError **error)
+{
+    g_autoptr(Rows) rows = db_query(db, "SELECT name FROM users WHERE uid = $1 AND name <> $2",
+                                    WITH(INT(uid), TEXT(name)), error);
+    if (!rows) {
+        return false;
+    }
+    *holder = rows_next(rows) ? g_strdup(rows_text(rows, "name")) : NULL;
+    return true;
+}
+
+static bool allocate(Db *db, const char *name, Uid *chosen, GError **error)
+{
+    for (;;) {
+        int64_t number = 0;
+        g_autofree char *holder = NULL;
+        if (!db_next_id(db, "uid", &number, error) ||
+            !find_holder(db, name, FIRST_ALLOCATED + number, &holder, error)) {
+            return false;
+        }
+        HostAccount storage;
+        uid_t uid = FIRST_ALLOCATED + number;
+        if (!holder && !account_by_uid(&storage, uid)) {
+            *chosen = (Uid){uid, uid};
+            return true;
+        }
+    }
+}
+
+bool uid_choose(Db *db, const char *name, int64_t wanted, Uid *chosen, GError **error)
+{
+    HostAccount storage;
+    const struct passwd *account =
+        wanted ? account_by_uid(&storage, wanted) : account_by_name(&storage, name);
+    if (!wanted && (!account || account->pw_uid == 0)) {
+        return allocate(db, name, chosen, error);
+    }
+    uid_t uid = wanted ? wanted : account->pw_uid;
+    g_autofree char *holder = NULL;
+    if (!find_holder(db, name, uid, &holder, error)) {
+        return false;
+    }
+    if (holder) {
+        return fail(error, ERROR_CONFLICT, "uid: %u belongs to the user \"%s\"; give another", uid,
+                    holder);
+    }
+    *chosen = (Uid){uid, account && account->pw_gid != 0 ? account->pw_gid : uid};
+    return true;
+}
+
+GArray *uid_groups(Uid identity)
+{
+    GArray *groups = g_array_new(false, false, sizeof(gid_t));
+    HostAccount storage;
+    const struct passwd *account = account_by_uid(&storage, identity.uid);
+    gid_t found[GROUPS_MAX];
+    int count = account ? GROUPS_MAX : 0;
+    if (account) {
+        getgrouplist(account->pw_name, identity.gid, found, &count);
+    }
+    for (int i = 0; i < MIN(count, GROUPS_MAX); i++) {
+        if (found[i] != 0) {
+            g_array_append_val(groups, found[i]);
+        }
+    }
+    return groups;
+}

@@ -1,0 +1,18 @@
+/* The numeric identity under which a user's jobs run and their files are kept. */
+#pragma once
+
+#include "db/db.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    uid_t uid;
+    gid_t gid;
+} Uid;
+
+/* `wanted` if it is not 0; else that of the machine's account with this name; else a new one that
+ * nobody has ever had. Never root's, and never another user's. */
+bool uid_choose(Db *db, const char *name, int64_t wanted, Uid *chosen, GError **error);
+
+/* The gid_t of each group that the machine's account with this uid is in, root's aside. */
+GArray *uid_groups(Uid identity);

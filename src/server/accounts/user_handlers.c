@@ -1,0 +1,238 @@
+#include "server/accounts/groups.h"
+#include "server/accounts/handlers.h"
+#include "server/accounts/passwords.h"
+#include "server/accounts/uids.h"
+#include "server/accounts/users.h"
+#include "server/api/page.h"
+#include "server/site/janitor.h"
+
+/* The body of a creation or a change. */
+typedef struct {
+    Call *call;
+    NewUser user;
+    char *password, *current_password;
+    GStrv groups;
+    bool disabled;
+} UserForm;
+
+static void user_form_clear(UserForm *form)
+{
+    g_free(form->user.name);
+    g_free(form->user.password_hash);
+    g_free(form->password);
+    g_free(form->current_password);
+    g_strfreev(form->groups);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UserForm, user_form_clear)
+
+static bool read_role(const Field *field G_GNUC_UNUSED, json_t *value, void *slot, GError **error)
+{
+    const char *role = json_string_value(value);
+    if (g_strcmp0(role, "administrator") != 0 && g_strcmp0(role, "member") != 0) {
+        return fail(error, ERROR_INVALID,
+                    "give administrator or member; owners are set on their group");
+    }
+    *(bool *)slot = g_str_equal(role, "administrator");
+    return true;
+}
+
+#define SLOT(member) offsetof(UserForm, member)
+
+static const Field creation_fields[] = {
+    {"name", field_account_name, SLOT(user.name), .required = true},
+    {"password", field_text, SLOT(password), 8, 1024},
+    {"role", read_role, SLOT(user.administrator)},
+    {"uid", field_integer, SLOT(user.uid), 1, G_MAXINT32},
+    {"groups", field_list, SLOT(groups), 1, ACCOUNT_NAME_SIZE},
+    {0},
+};
+
+static const Field change_fields[] = {
+    {"password", field_text, SLOT(password), 8, 1024},
+    {"current_password", field_text, SLOT(current_password), 0, 1024},
+    {"role", read_role, SLOT(user.administrator)},
+    {"uid", field_integer, SLOT(user.uid), 1, G_MAXINT32},
+    {"disabled", field_bool, SLOT(disabled)},
+    {0},
+};
+
+static json_t *user_to_json(Db *db, Rows *user, void *data G_GNUC_UNUSED, GError **error)
+{
+    json_t *groups = group_names_of_user(db, rows_integer(user, "id"), error);
+    if (!groups) {
+        return NULL;
+    }
+    json_t *json = json_object();
+    json_object_set_new(json, "name", json_string(rows_text(user, "name")));
+    json_object_set_new(json, "role", json_string(rows_text(user, "role")));
+    json_object_set_new(json, "uid", json_integer(rows_integer(user, "uid")));
+    json_object_set_new(json, "gid", json_integer(rows_integer(user, "gid")));
+    json_object_set_new(json, "disabled", json_boolean(rows_integer(user, "disabled")));
+    json_object_set_new(json, "has_password", json_boolean(rows_text(user, "password_hash")));
+    json_object_set_new(json, "groups", groups);
+    json_object_set_new(json, "created_at", json_time(rows_integer(user, "created_ms")));
+    return json;
+}
+
+static bool reply_user(Call *call, int status, const char *name, GError **error)
+{
+    g_auto(DbReader) reader = db_read(call->server->readers, error);
+    g_autoptr(Rows) user = reader.db ? user_find(reader.db, name, error) : NULL;
+    return user && call_reply(call, status, user_to_json(reader.db, user, NULL, error));
+}
+
+bool list_users(Call *call, GError **error)
+{
+    const Listing listing = {
+        .key = PAGE_BY_NAME,
+        .sql = "SELECT * FROM users WHERE name > $1 ORDER BY name LIMIT $2",
+        .to_json = user_to_json,
+    };
+    return call_reply_page(call, &listing, error);
+}
+
+bool get_user(Call *call, GError **error)
+{
+    return reply_user(call, 200, call->name, error);
+}
+
+/* Hashing is slow, so it happens before the change and not on the writer thread. */
+static bool hash_password(UserForm *form, GError **error)
+{
+    if (!form->password) {
+        return true;
+    }
+    form->user.password_hash = password_hash(form->call->server->passwords, form->password, error);
+    return form->user.password_hash;
+}
+
+static bool insert_with_groups(Txn *txn, void *data, GError **error)
+{
+    const UserForm *form = data;
+    if (!user_insert(txn, &form->user, error)) {
+        return false;
+    }
+    for (char **group = form->groups; group && *group; group++) {
+        if (!group_set_role(txn, *group, form->user.name, GROUP_MEMBER, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool create_user(Call *call, GError **error)
+{
+    if (server_is_single_user(call->server)) {
+        return fail(error, ERROR_CONFLICT,
+                    "this server is in single-user mode, where it could not keep users apart; "
+                    "\"berth doctor\" says why");
+    }
+    g_auto(UserForm) form = {.call = call};
+    return fields_read(creation_fields, call->body, &form, error) && hash_password(&form, error) &&
+           writer_run(call->server->writer, insert_with_groups, &form, error) &&
+           reply_user(call, 201, form.user.name, error);
+}
+
+static bool is_given(const UserForm *form, const char *key)
+{
+    const json_t *value = json_object_get(form->call->body->root, key);
+    return value && !json_is_null(value);
+}
+
+static bool check_own_password_change(const UserForm *form, GError **error)
+{
+    const Call *call = form->call;
+    if (!g_str_equal(call->name, call->actor.name) || is_given(form, "role") ||
+        is_given(form, "uid") || is_given(form, "disabled")) {
+        return fail(error, ERROR_FORBIDDEN,
+                    "you can change only your own password; ask an administrator");
+    }
+    g_autoptr(Rows) user = db_pool_query(call->server->readers,
+                                         "SELECT password_hash FROM users"
+                                         " WHERE id = $1 AND password_hash IS NOT NULL",
+                                         WITH(INT(call->actor.user_id)), error);
+    if (!user || !rows_next(user)) {
+        return user;
+    }
+    bool matches = false;
+    const char *current = form->current_password ? form->current_password : "";
+    return password_check(call->server->passwords, current, rows_text(user, "password_hash"),
+                          &matches, error) &&
+           (matches || fail(error, ERROR_FORBIDDEN, "current_password: it is missing or wrong"));
+}
+
+static bool change_uid(Txn *txn, const char *name, int64_t id, int64_t uid, GError **error)
+{
+    bool busy = false;
+    if (!db_any(txn->db,
+                "SELECT 1 FROM jobs WHERE user_id = $1"
+                " AND state IN ('starting', 'running', 'stopping') LIMIT 1",
+                WITH(INT(id)), &busy, error)) {
+        return false;
+    }
+    if (busy) {
+        return fail(error, ERROR_CONFLICT, "uid: \"%s\" has jobs running; stop them first", name);
+    }
+    Uid identity = {0};
+    return uid_choose(txn->db, name, uid, &identity, error) &&
+           db_run(txn->db, "UPDATE users SET uid = $2, gid = $3 WHERE id = $1",
+                  WITH(INT(id), INT(identity.uid), INT(identity.gid)), error);
+}
+
+static bool apply_change(Txn *txn, void *data, GError **error)
+{
+    const UserForm *form = data;
+    const char *name = form->call->name;
+    const char *role = form->user.administrator ? "administrator" : "member";
+    int64_t id = 0;
+    if (g_str_equal(name, FIRST_ADMINISTRATOR) &&
+        (form->disabled || (is_given(form, "role") && !form->user.administrator))) {
+        return fail(error, ERROR_CONFLICT, "\"%s\" always stays an enabled administrator", name);
+    }
+    return user_find_id(txn->db, name, &id, error) &&
+           (!form->user.uid || change_uid(txn, name, id, form->user.uid, error)) &&
+           db_run(txn->db,
+                  "UPDATE users SET password_hash = coalesce($2, password_hash),"
+                  " role = coalesce($3, role), disabled = coalesce($4, disabled) WHERE id = $1",
+                  WITH(INT(id), TEXT(form->user.password_hash),
+                       TEXT(is_given(form, "role") ? role : NULL),
+                       INT_IF(is_given(form, "disabled"), form->disabled)),
+                  error);
+}
+
+bool change_user(Call *call, GError **error)
+{
+    g_auto(UserForm) form = {.call = call};
+    return fields_read(change_fields, call->body, &form, error) &&
+           (call->actor.administrator || check_own_password_change(&form, error)) &&
+           hash_password(&form, error) &&
+           writer_run(call->server->writer, apply_change, &form, error) &&
+           reply_user(call, 200, call->name, error);
+}
+
+static bool delete_user(Txn *txn, void *data, GError **error)
+{
+    const char *name = data;
+    if (g_str_equal(name, FIRST_ADMINISTRATOR)) {
+        return fail(error, ERROR_CONFLICT, "the user \"%s\" cannot be removed", name);
+    }
+    int64_t id = 0;
+    bool has_jobs = false;
+    if (!user_find_id(txn->db, name, &id, error) ||
+        !db_any(txn->db, "SELECT 1 FROM jobs WHERE user_id = $1 LIMIT 1", WITH(INT(id)), &has_jobs,
+                error)) {
+        return false;
+    }
+    if (has_jobs) {
+        return fail(error, ERROR_CONFLICT,
+                    "\"%s\" still has jobs; remove them first, or disable the user instead", name);
+    }
+    janitor_sweep_after_commit(txn);
+    return db_run(txn->db, "DELETE FROM users WHERE id = $1", WITH(INT(id)), error);
+}
+
+bool remove_user(Call *call, GError **error)
+{
+    return writer_run(call->server->writer, delete_user, call->name, error) &&
+           call_reply_done(call);
+}

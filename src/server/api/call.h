@@ -1,0 +1,47 @@
+/* One API request, as a handler sees it. By then the caller is known and allowed, the query has no
+ * unknown parameter, and the body is in. A handler unpacks, validates, acts and replies. */
+#pragma once
+
+#include "base/error.h"
+#include "base/fields.h"
+#include "http/server/server.h"
+#include "server/accounts/actor.h"
+#include "server/server.h"
+
+typedef struct {
+    Server *server;
+    HttpRequest *http;
+    const struct Route *route;
+    Actor actor;
+    int64_t id;        /* The path's {id}. */
+    char *name;        /* Its other placeholder, decoded. */
+    GHashTable *query; /* Decoded. */
+    Document *body;    /* For a route that takes a document; empty if none was sent. */
+    struct Upload *upload;
+
+    /* While the body arrives. */
+    GByteArray *received;
+    int64_t received_bytes;
+    GError *refusal;
+} Call;
+
+/* Replies and returns true, or returns false and leaves the error to be sent. */
+typedef bool Handler(Call *call, GError **error);
+
+/* NULL if absent. */
+const char *call_query(const Call *call, const char *name);
+
+/* Leaves *value alone if the parameter is absent. */
+bool call_query_integer(const Call *call, const char *name, int64_t min, int64_t max,
+                        int64_t *value, GError **error);
+
+/* The monotonic time until which the caller's `wait` lets us hold the answer. */
+bool call_deadline(const Call *call, int64_t *deadline_ms, GError **error);
+
+/* Takes over `body`. A NULL one means that making it failed: nothing is sent, and this is false. */
+bool call_reply(Call *call, int status, json_t *body);
+
+/* 204. Always true. */
+bool call_reply_done(Call *call);
+
+void call_reply_error(Call *call, const GError *error);

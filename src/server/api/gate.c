@@ -1,0 +1,58 @@
+#include "server/api/gate.h"
+
+#include "server/accounts/groups.h"
+#include "server/accounts/tokens.h"
+#include "server/api/routes.h"
+#include "server/jobs/access.h"
+#include "server/nodes/nodes.h"
+
+#include <string.h>
+
+static const char *bearer_token(const Call *call, GError **error)
+{
+    static const char scheme[] = "Bearer ";
+    const char *header = http_request_header(call->http, "Authorization");
+    if (!header || g_ascii_strncasecmp(header, scheme, strlen(scheme)) != 0) {
+        error_set(error, ERROR_UNAUTHENTICATED,
+                  "not signed in; run \"berth login\", or send \"Authorization: Bearer TOKEN\"");
+        return NULL;
+    }
+    return header + strlen(scheme);
+}
+
+static bool authorize(Db *db, const Call *call, GError **error)
+{
+    switch (call->route->permission) {
+    case ALLOW_USER:
+        return true;
+    case ALLOW_GROUP_OWNER:
+        return group_require_owner(db, &call->actor, call->name, error);
+    case ALLOW_JOB_VIEW:
+        return job_require_access(db, &call->actor, call->id, ACCESS_VIEW, error);
+    case ALLOW_JOB_OPERATE:
+        return job_require_access(db, &call->actor, call->id, ACCESS_OPERATE, error);
+    case ALLOW_JOB_OWN:
+        return job_require_access(db, &call->actor, call->id, ACCESS_OWN, error);
+    default:
+        return call->actor.administrator ||
+               fail(error, ERROR_FORBIDDEN, "only an administrator can do this");
+    }
+}
+
+bool gate_admit(Call *call, GError **error)
+{
+    if (call->route->permission == ALLOW_ANYONE) {
+        return true;
+    }
+    const char *token = bearer_token(call, error);
+    if (!token) {
+        return false;
+    }
+    if (call->route->permission == ALLOW_AGENT) {
+        return nodes_is_agent_token(call->server->nodes, token) ||
+               fail(error, ERROR_UNAUTHENTICATED, "this is not the token of a node's agent");
+    }
+    g_auto(DbReader) reader = db_read(call->server->readers, error);
+    return reader.db && token_authenticate(reader.db, token, &call->actor, error) &&
+           authorize(reader.db, call, error);
+}

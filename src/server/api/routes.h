@@ -1,0 +1,36 @@
+/* Every route, with who may call it. A unit test holds openapi.yaml to this table. */
+#pragma once
+
+#include "server/api/call.h"
+
+#define API_PREFIX "/api/v1"
+
+typedef enum {
+    ALLOW_ANYONE,
+    ALLOW_USER, /* The handler confines them to what is theirs. */
+    ALLOW_ADMINISTRATOR,
+    ALLOW_AGENT,
+    ALLOW_GROUP_OWNER, /* Of the group {name}. */
+    ALLOW_JOB_VIEW,    /* These three are of the job {id}. */
+    ALLOW_JOB_OPERATE,
+    ALLOW_JOB_OWN,
+} Permission;
+
+typedef enum {
+    BODY_NONE,
+    BODY_DOCUMENT,
+    BODY_SNAPSHOT, /* These two arrive in a file, and differ in how large they may be. */
+    BODY_ARCHIVE,
+} BodyKind;
+
+typedef struct Route {
+    const char *method;
+    const char *path;
+    Permission permission;
+    Handler *handle;
+    BodyKind body;
+    const char *query; /* The parameters that it takes, with spaces between them. */
+} Route;
+
+/* Ends with an entry that has no method. */
+extern const Route api_routes[];

@@ -1,0 +1,6 @@
+/* Files that the build puts into berthd. Each list ends with NULL. */
+#pragma once
+
+/* A released migration is never edited: a change to the schema is a new file. */
+extern const char *const embedded_migrations[];
+extern const char *const embedded_openapi[];

@@ -1,0 +1,128 @@
+#include "server/images/fetcher.h"
+
+#include "base/error.h"
+#include "server/images/reference.h"
+
+enum {
+    FETCH_THREADS = 4,
+    RETRY_US = G_USEC_PER_SEC,
+};
+
+struct Fetcher {
+    Server *server;
+    GThreadPool *threads;
+    GRWLock pruning;
+    GHashTable *under_way; /* Job ids. The writer thread's own. */
+    gint closing;
+};
+
+typedef struct {
+    int64_t job;
+    ImageInfo image;
+    GError *failure;
+} Outcome;
+
+/* The job may have been stopped, restarted or removed meanwhile. */
+static bool record(Txn *txn, void *data, GError **error)
+{
+    const Outcome *outcome = data;
+    const Server *server = txn->context;
+    g_hash_table_remove(server->fetcher->under_way, &outcome->job);
+    g_autoptr(Rows) row =
+        db_query(txn->db, JOB_SELECT " WHERE j.id = $1", WITH(INT(outcome->job)), error);
+    g_autoptr(Job) job = row && rows_next(row) ? job_from_row(row) : NULL;
+    if (!job || !job_awaits_image(job)) {
+        return row;
+    }
+    if (outcome->failure) {
+        g_autofree char *reason = g_strdup_printf(
+            "its image %s %s: %s", job->image,
+            error_code(outcome->failure) == ERROR_NOT_FOUND ? "is missing" : "cannot be fetched",
+            outcome->failure->message);
+        job->finished_ms = txn->now_ms;
+        return job_move(txn, job, JOB_FAILED, CAUSE_IMAGE_MISSING, reason, error);
+    }
+    job->image_digest = g_strdup(outcome->image.digest);
+    g_autofree char *message = g_strconcat(job->image, " is ", job->image_digest, NULL);
+    return job_record(txn, job, "image", CAUSE_NONE, message, error);
+}
+
+static void fetch(void *task, void *data)
+{
+    g_autoptr(Job) job = task;
+    Fetcher *fetcher = data;
+    const Server *server = fetcher->server;
+    g_autofree char *registry = reference_registry(job->image);
+    bool insecure =
+        registry_is_loopback(registry) ||
+        g_strv_contains((const char *const *)server->config->insecure_registries, registry);
+
+    g_autoptr(GRWLockReaderLocker) held = fetcher_hold_off_pruning(fetcher);
+    Outcome outcome = {.job = job->id};
+    engine_pull(server->engine, job->image, insecure, &outcome.image, &outcome.failure);
+    while (!writer_run(server->writer, record, &outcome, NULL) &&
+           !g_atomic_int_get(&fetcher->closing)) {
+        g_usleep(RETRY_US);
+    }
+    g_free(outcome.image.digest);
+    g_clear_error(&outcome.failure);
+}
+
+Fetcher *fetcher_new(Server *server)
+{
+    Fetcher *fetcher = g_new0(Fetcher, 1);
+    fetcher->server = server;
+    fetcher->threads = g_thread_pool_new_full(fetch, fetcher, (GDestroyNotify)job_unref,
+                                              FETCH_THREADS, false, NULL);
+    fetcher->under_way = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    g_rw_lock_init(&fetcher->pruning);
+    return fetcher;
+}
+
+void fetcher_free(Fetcher *fetcher)
+{
+    g_atomic_int_set(&fetcher->closing, true);
+    g_thread_pool_free(fetcher->threads, true, true);
+    g_hash_table_unref(fetcher->under_way);
+    g_rw_lock_clear(&fetcher->pruning);
+    g_free(fetcher);
+}
+
+void fetcher_update(Fetcher *fetcher, Job *job)
+{
+    if (job_awaits_image(job) &&
+        g_hash_table_add(fetcher->under_way, g_memdup2(&job->id, sizeof job->id))) {
+        g_thread_pool_push(fetcher->threads, job_ref(job), NULL);
+    }
+}
+
+GRWLockReaderLocker *fetcher_hold_off_pruning(Fetcher *fetcher)
+{
+    return g_rw_lock_reader_locker_new(&fetcher->pruning);
+}
+
+static bool prune(const Server *server, GError **error)
+{
+    g_autoptr(Rows) rows = db_pool_query(server->readers,
+                                         "SELECT digest FROM images UNION SELECT image_digest"
+                                         " FROM jobs WHERE image_digest IS NOT NULL",
+                                         NULL, error);
+    if (!rows) {
+        return false;
+    }
+    g_autofree const char **digests = g_new0(const char *, rows_count(rows) + 1);
+    for (size_t i = 0; rows_next(rows); i++) {
+        digests[i] = rows_text(rows, "digest");
+    }
+    return engine_prune(server->engine, (char *const *)digests, error);
+}
+
+bool fetcher_prune(Fetcher *fetcher, GError **error)
+{
+    if (server_is_single_user(fetcher->server) || !g_rw_lock_writer_trylock(&fetcher->pruning)) {
+        return true;
+    }
+    bool pruned = prune(fetcher->server, error);
+    g_rw_lock_writer_unlock(&fetcher->pruning);
+    return pruned;
+}

@@ -1,0 +1,62 @@
+#include "server/images/resolve.h"
+
+#include "base/error.h"
+#include "server/images/reference.h"
+
+bool images_are_available(const Server *server, GError **error)
+{
+    return !server_is_single_user(server) ||
+           fail(error, ERROR_INVALID,
+                "this server is in single-user mode, which runs only the machine's own software; "
+                "\"berth doctor\" says why");
+}
+
+/* The server fetches on the user's behalf, from inside the site, so the host must be vouched for.
+ */
+static bool check_registry(const Config *config, const char *reference, GError **error)
+{
+    g_autofree char *registry = reference_registry(reference);
+    if (g_strv_contains((const char *const *)config->registries, registry) ||
+        g_strv_contains((const char *const *)config->insecure_registries, registry)) {
+        return true;
+    }
+    g_autofree char *allowed = g_strjoinv(", ", config->registries);
+    return fail(error, ERROR_FORBIDDEN,
+                "the registry %s is not among those allowed (%s); import the image from an "
+                "archive, or ask an administrator to add it to \"registries\"",
+                registry, *allowed ? allowed : "none");
+}
+
+bool image_resolve(const Server *server, Db *db, const Actor *actor, const char *name, char **image,
+                   char **digest, GError **error)
+{
+    bool vouched_for = !name || actor->administrator;
+    name = name ? name : server->config->default_image;
+    if (g_str_equal(name, IMAGE_HOST)) {
+        *image = g_strdup(name);
+        return true;
+    }
+    if (!images_are_available(server, error)) {
+        return false;
+    }
+    g_autoptr(Rows) imported =
+        db_query(db,
+                 "SELECT digest FROM images WHERE user_id = $1"
+                 " AND (name = $2 OR name = $2 || ':latest' OR name || ':latest' = $2)"
+                 " ORDER BY name = $2 DESC",
+                 WITH(INT(actor->user_id), TEXT(name)), error);
+    if (!imported) {
+        return false;
+    }
+    if (rows_next(imported)) {
+        *image = g_strdup(name);
+        *digest = g_strdup(rows_text(imported, "digest"));
+        return true;
+    }
+    g_autofree char *reference = reference_complete(name, error);
+    if (!reference || (!vouched_for && !check_registry(server->config, reference, error))) {
+        return false;
+    }
+    *image = g_steal_pointer(&reference);
+    return true;
+}

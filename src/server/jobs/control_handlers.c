@@ -1,0 +1,132 @@
+#include "server/accounts/groups.h"
+#include "server/jobs/handlers.h"
+#include "server/jobs/lifecycle.h"
+#include "server/jobs/view.h"
+#include "server/site/janitor.h"
+
+#include <inttypes.h>
+
+typedef struct Order Order;
+typedef bool Action(Txn *txn, Job *job, const Order *order, GError **error);
+
+/* Something to be done to the job that a call names. */
+struct Order {
+    Call *call;
+    Action *act;
+    int64_t grace_s;
+    char *access;
+    Job *job;
+};
+
+static void order_clear(Order *order)
+{
+    g_free(order->access);
+    g_clear_pointer(&order->job, job_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Order, order_clear)
+
+static Order order_for(Call *call, Action *act)
+{
+    return (Order){.call = call, .act = act, .grace_s = call->server->config->stop_grace_s};
+}
+
+static bool load_and_act(Txn *txn, void *data, GError **error)
+{
+    Order *order = data;
+    order->job = job_load(txn->db, order->call->id, error);
+    return order->job && order->act(txn, order->job, order, error);
+}
+
+static bool carry_out(Order *order, GError **error)
+{
+    return writer_run(order->call->server->writer, load_and_act, order, error) &&
+           call_reply_job(order->call, 200, order->job, error);
+}
+
+static bool act_stop(Txn *txn, Job *job, const Order *order, GError **error)
+{
+    g_autofree char *reason = g_strconcat("stopped by ", order->call->actor.name, NULL);
+    return job_stop(txn, job, CAUSE_STOPPED, reason, order->grace_s, error);
+}
+
+bool stop_job(Call *call, GError **error)
+{
+    static const Field fields[] = {
+        {"grace", field_duration, offsetof(Order, grace_s), 0, 86400},
+        {0},
+    };
+    g_auto(Order) order = order_for(call, act_stop);
+    return fields_read(fields, call->body, &order, error) && carry_out(&order, error);
+}
+
+static bool act_restart(Txn *txn, Job *job, const Order *order, GError **error)
+{
+    return job_restart(txn, job, order->call->actor.name, order->grace_s, error);
+}
+
+bool restart_job(Call *call, GError **error)
+{
+    g_auto(Order) order = order_for(call, act_restart);
+    return carry_out(&order, error);
+}
+
+static bool act_remove(Txn *txn, Job *job, const Order *order G_GNUC_UNUSED, GError **error)
+{
+    if (!job_state_is_finished(job->state)) {
+        return fail(error, ERROR_CONFLICT, "job %" PRId64 " is %s; stop it first", job->id,
+                    job_state_name(job->state));
+    }
+    g_autofree char *logs = g_strdup_printf("logs/%" PRId64, job->id);
+    g_autofree char *work = g_strdup_printf("work/%" PRId64, job->id);
+    return db_run(txn->db, "DELETE FROM jobs WHERE id = $1", WITH(INT(job->id)), error) &&
+           janitor_discard(txn, logs, error) && janitor_discard(txn, work, error);
+}
+
+bool remove_job(Call *call, GError **error)
+{
+    g_auto(Order) order = order_for(call, act_remove);
+    return writer_run(call->server->writer, load_and_act, &order, error) && call_reply_done(call);
+}
+
+/* With no access, it takes the share away. */
+static bool act_share(Txn *txn, Job *job, const Order *order, GError **error)
+{
+    const char *name = order->call->name;
+    g_autoptr(Rows) group = group_find(txn->db, name, error);
+    if (!group) {
+        return false;
+    }
+    const DbValue *values = WITH(INT(job->id), INT(rows_integer(group, "id")), TEXT(order->access));
+    g_autofree char *message =
+        order->access ? g_strdup_printf("shared with the group %s, to %s", name, order->access)
+                      : g_strdup_printf("no longer shared with the group %s", name);
+    return db_run(txn->db,
+                  order->access
+                      ? "INSERT INTO job_shares (job_id, group_id, access) VALUES ($1, $2, $3)"
+                        " ON CONFLICT (job_id, group_id) DO UPDATE SET access = $3"
+                      : "DELETE FROM job_shares WHERE job_id = $1 AND group_id = $2",
+                  values, error) &&
+           job_record(txn, job, "shared", CAUSE_NONE, message, error);
+}
+
+bool share_job(Call *call, GError **error)
+{
+    static const Field fields[] = {
+        {"access", field_text, offsetof(Order, access), 1, 40, .required = true},
+        {0},
+    };
+    g_auto(Order) order = order_for(call, act_share);
+    if (!fields_read(fields, call->body, &order, error)) {
+        return false;
+    }
+    if (!g_str_equal(order.access, "view") && !g_str_equal(order.access, "operate")) {
+        return fail(error, ERROR_INVALID, "access: give view or operate");
+    }
+    return carry_out(&order, error);
+}
+
+bool unshare_job(Call *call, GError **error)
+{
+    g_auto(Order) order = order_for(call, act_share);
+    return carry_out(&order, error);
+}

@@ -1,0 +1,59 @@
+#include "base/clock.h"
+#include "server/jobs/handlers.h"
+#include "server/jobs/view.h"
+#include "server/jobs/watchers.h"
+#include "server/nodes/nodes.h"
+#include "wire/session.h"
+
+#include <inttypes.h>
+
+enum {
+    START_WAIT_MS = 30000
+};
+
+/* People type `exec` right after `run --detach`, so a job that is about to run is waited for. */
+static Job *await_running(const Call *call, GError **error)
+{
+    int64_t began_ms = clock_monotonic_ms();
+    g_autoptr(Watch) watch = watch_begin(call->server->watchers, call->id);
+    for (;;) {
+        g_autoptr(Job) job = call_job(call, error);
+        if (!job || job->state == JOB_RUNNING) {
+            return g_steal_pointer(&job);
+        }
+        int64_t patience_ms = job->state == JOB_STARTING ? START_WAIT_MS : 1000;
+        if (job->state > JOB_RUNNING || !watch_wait(watch, began_ms + patience_ms)) {
+            error_set(error, ERROR_CONFLICT, "job %" PRId64 " is %s; exec needs it to be running",
+                      job->id, job_state_name(job->state));
+            return NULL;
+        }
+    }
+}
+
+static int open_channel(json_t *request, void *data, GError **error)
+{
+    const Call *call = data;
+    g_autoptr(Job) job = await_running(call, error);
+    g_autoptr(Link) link =
+        job ? nodes_link(call->server->nodes, job->placement->node, error) : NULL;
+    if (!link) {
+        return -1;
+    }
+    char worker[WORKER_ID_TEXT_SIZE];
+    json_t *message = json_copy(request);
+    json_object_set_new(message, "type", json_string("exec"));
+    json_object_set_new(message, "worker", json_string(worker_id_format(job_worker(job), worker)));
+    g_message("%s entered job %" PRId64 " of %s", call->actor.name, job->id, job->user);
+    return link_open_channel(link, message, error);
+}
+
+static void serve(WebSocket *client, void *call)
+{
+    session_serve(client, open_channel, call);
+}
+
+bool exec_in_job(Call *call, GError **error)
+{
+    g_autoptr(Job) job = await_running(call, error);
+    return job && http_respond_websocket(call->http, serve, call, error);
+}

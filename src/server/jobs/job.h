@@ -1,0 +1,81 @@
+/* A job's record, and the only code that reads and writes its row.
+ *
+ * A Job is changed only inside the Change that loaded it. After the commit it is constant, and is
+ * handed to everything that follows jobs: the queue, the runner, the fetcher and waiting clients.
+ * They are told what the job now is, not what happened to it, so telling them twice is harmless. */
+#pragma once
+
+#include "base/worker_id.h"
+#include "db/writer.h"
+#include "sched/scheduler.h"
+#include "server/accounts/uids.h"
+#include "server/jobs/state.h"
+#include "spec/job_spec.h"
+
+#define NO_EXIT_CODE (-1)
+
+typedef struct Job {
+    int64_t id;
+    int64_t version;
+    int64_t user_id;
+    char *user;
+    Uid identity;
+
+    /* Fixed at submission. */
+    char *name;
+    char *spec_json;
+    char *snapshot;
+    char *image;
+    char *image_digest; /* NULL for the host image, and until a registry's has been fetched. */
+    Resources resources;
+    int64_t time_limit_s;
+    int64_t submitted_ms;
+
+    /* Of the current attempt. A time is 0 until it has come. */
+    int attempt;
+    int64_t retries_left;
+    JobState state;
+    Cause cause;
+    char *reason;
+    int exit_code;
+    Placement *placement; /* NULL until it is placed. */
+    bool simulated, single_user;
+    int64_t queued_ms, started_ms, finished_ms;
+    int64_t kill_at_ms; /* While stopping: the end of the grace period. */
+} Job;
+
+/* What job_from_row() reads. The job is `j` and its owner `u`. */
+#define JOB_SELECT                                                                                 \
+    "SELECT j.*, u.name AS user_name, u.uid, u.gid, w.node, w.gpus"                                \
+    " FROM jobs j JOIN users u ON u.id = j.user_id"                                                \
+    " LEFT JOIN workers w ON w.job_id = j.id AND w.attempt = j.attempt AND w.rank = 0"
+
+Job *job_new(void);
+Job *job_from_row(Rows *row);
+Job *job_load(Db *db, int64_t id, GError **error);
+
+/* For a change that may outlive its job: leaves *job NULL if that attempt is not the current one.
+ */
+bool job_load_attempt(Db *db, int64_t id, int attempt, Job **job, GError **error);
+
+/* Gives a new job its id and stores it. The last two identify the request, and may be NULL. */
+bool job_insert(Txn *txn, Job *job, const char *idempotency_key, const char *request_sha256,
+                GError **error);
+
+/* Adds a line to the job's history and stores the job as it now is. Every change ends with this. */
+bool job_record(Txn *txn, Job *job, const char *kind, Cause cause, const char *message,
+                GError **error);
+
+/* Enters a state, if the table of moves allows it, and records that. */
+bool job_move(Txn *txn, Job *job, JobState state, Cause cause, const char *message, GError **error);
+
+/* A Change, for a server that starts: hands every unfinished job to those who follow jobs. */
+Change job_announce_unfinished;
+
+JobSpec *job_spec(const Job *job, GError **error);
+bool job_awaits_image(const Job *job);
+WorkerId job_worker(const Job *job);
+
+Job *job_ref(Job *job);
+void job_unref(Job *job);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_unref)

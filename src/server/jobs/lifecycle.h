@@ -1,0 +1,20 @@
+/* The steps of a job's life. Each runs inside a Change, on a job that it loaded. */
+#pragma once
+
+#include "server/jobs/verdict.h"
+
+/* A pending job is given its place. */
+bool job_place(Txn *txn, Job *job, const Placement *placement, GError **error);
+
+/* Does nothing unless the job is starting. */
+bool job_mark_running(Txn *txn, Job *job, int64_t started_ms, GError **error);
+
+/* `cause` is CAUSE_STOPPED, CAUSE_TIME_LIMIT or CAUSE_RESTARTED. An active job keeps its resources
+ * until job_end(). */
+bool job_stop(Txn *txn, Job *job, Cause cause, const char *reason, int64_t grace_s, GError **error);
+
+bool job_restart(Txn *txn, Job *job, const char *by, int64_t grace_s, GError **error);
+
+/* The attempt's processes are gone: frees what it held, and finishes the job or queues it again.
+ * Does nothing unless the job is active, so an end is recorded once. */
+bool job_end(Txn *txn, Job *job, const Ending *ending, GError **error);

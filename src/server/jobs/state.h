@@ -1,0 +1,42 @@
+/* The states of a job, the moves between them, and the causes for which an attempt ends. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+    JOB_PENDING,
+    JOB_STARTING,
+    JOB_RUNNING,
+    JOB_STOPPING,
+    JOB_SUCCEEDED,
+    JOB_FAILED,
+    JOB_STOPPED,
+    JOB_STATE_COUNT,
+} JobState;
+
+typedef enum {
+    CAUSE_NONE,
+    CAUSE_EXIT_CODE,
+    CAUSE_SIGNAL,
+    CAUSE_OUT_OF_MEMORY,
+    CAUSE_TIME_LIMIT,
+    CAUSE_STOPPED,
+    CAUSE_RESTARTED,
+    CAUSE_COMMAND_NOT_FOUND,
+    CAUSE_IMAGE_MISSING,
+    CAUSE_START_FAILED,
+    CAUSE_LOST,
+    CAUSE_COUNT,
+} Cause;
+
+bool job_state_can_move(JobState from, JobState to);
+
+/* An active job holds resources on a node. */
+bool job_state_is_active(JobState state);
+bool job_state_is_finished(JobState state);
+
+/* The names are stored and are part of the API. CAUSE_NONE is NULL. */
+const char *job_state_name(JobState state);
+bool job_state_parse(const char *name, JobState *state);
+const char *cause_name(Cause cause);
+Cause cause_parse(const char *name);

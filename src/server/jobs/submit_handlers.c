@@ -1,0 +1,201 @@
+/* Submitting and cloning. Everything that can be checked is checked in or before the one change
+ * that stores the job, so a refusal leaves nothing behind. */
+#include "server/images/resolve.h"
+#include "server/jobs/handlers.h"
+#include "server/jobs/queue.h"
+#include "server/jobs/view.h"
+#include "server/secrets/vault.h"
+#include "server/storage/snapshots.h"
+#include "server/storage/workdir.h"
+
+#include <string.h>
+
+enum {
+    IDEMPOTENCY_KEY_MAX = 200
+};
+
+typedef struct {
+    Call *call;
+    JobSpec *spec;
+    Job *original; /* Of a clone. */
+    const char *idempotency_key;
+    char *request_sha256;
+    Job *job;
+    bool repeated;
+} Submission;
+
+static void submission_clear(Submission *submission)
+{
+    g_clear_pointer(&submission->spec, job_spec_free);
+    g_clear_pointer(&submission->original, job_unref);
+    g_clear_pointer(&submission->job, job_unref);
+    g_free(submission->request_sha256);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Submission, submission_clear)
+
+/* Names the key and its line. A thing that the spec names and that does not exist makes the spec
+ * invalid; a 404 would say that the route's own subject is missing. */
+static bool blame(const Submission *submission, const char *key, GError **error)
+{
+    if (error && error_code(*error) == ERROR_NOT_FOUND) {
+        (*error)->code = ERROR_INVALID;
+    }
+    if (key) {
+        fields_blame(submission->call->body, key, error);
+    }
+    return false;
+}
+
+static bool read_idempotency_key(Submission *submission, GError **error)
+{
+    const Call *call = submission->call;
+    const char *key = http_request_header(call->http, "Idempotency-Key");
+    if (!key) {
+        return true;
+    }
+    if (!*key || strlen(key) > IDEMPOTENCY_KEY_MAX || !g_str_is_ascii(key)) {
+        return fail(error, ERROR_INVALID, "Idempotency-Key: give 1 to %d ASCII characters",
+                    IDEMPOTENCY_KEY_MAX);
+    }
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, (const guchar *)http_request_path(call->http), -1);
+    g_checksum_update(checksum, call->received->data, call->received->len);
+    submission->idempotency_key = key;
+    submission->request_sha256 = g_strdup(g_checksum_get_string(checksum));
+    return true;
+}
+
+static bool find_earlier(Db *db, Submission *submission, GError **error)
+{
+    if (!submission->idempotency_key) {
+        return true;
+    }
+    g_autoptr(Rows) row = db_query(
+        db, JOB_SELECT " WHERE j.user_id = $1 AND j.idempotency_key = $2",
+        WITH(INT(submission->call->actor.user_id), TEXT(submission->idempotency_key)), error);
+    if (!row || !rows_next(row)) {
+        return row;
+    }
+    if (!g_str_equal(rows_text(row, "request_sha256"), submission->request_sha256)) {
+        return fail(error, ERROR_CONFLICT,
+                    "Idempotency-Key: it was used for a different request; make a new one");
+    }
+    submission->job = job_from_row(row);
+    submission->repeated = true;
+    return true;
+}
+
+static Job *draft_job(const Submission *submission)
+{
+    const Call *call = submission->call;
+    const JobSpec *spec = submission->spec;
+    g_autoptr(json_t) spec_json = job_spec_to_json(spec);
+    Job *job = job_new();
+    job->user_id = call->actor.user_id;
+    job->user = g_strdup(call->actor.name);
+    job->identity = (Uid){call->actor.uid, call->actor.gid};
+    job->name = spec->name ? g_strdup(spec->name) : job_spec_default_name(spec);
+    job->spec_json = json_encode(spec_json);
+    job->snapshot = g_strdup(spec->snapshot);
+    job->resources = (Resources){spec->cpu_milli, spec->memory_bytes, spec->gpu_milli};
+    job->time_limit_s = spec->time_limit_s;
+    job->retries_left = spec->retries;
+    job->simulated = call->server->config->simulation.enabled;
+    job->single_user = server_is_single_user(call->server);
+    return job;
+}
+
+/* A clone that names no image gets the very one that the original ran on. */
+static bool choose_image(Db *db, const Submission *submission, Job *job, GError **error)
+{
+    const Call *call = submission->call;
+    const Job *original = submission->original;
+    if (original && original->image_digest && !json_get_text(call->body->root, "image")) {
+        job->image = g_strdup(original->image);
+        job->image_digest = g_strdup(original->image_digest);
+        return true;
+    }
+    return image_resolve(call->server, db, &call->actor, submission->spec->image, &job->image,
+                         &job->image_digest, error);
+}
+
+static bool claim_code(Txn *txn, const Submission *submission, const Job *job, GError **error)
+{
+    bool inherited =
+        submission->original && g_strcmp0(submission->original->snapshot, job->snapshot) == 0;
+    if (!job->snapshot || inherited) {
+        return true;
+    }
+    g_autoptr(Rows) snapshot = snapshot_find(txn->db, job->user_id, job->snapshot, error);
+    return snapshot;
+}
+
+static bool check_secrets(Db *db, const Submission *submission, GError **error)
+{
+    const Call *call = submission->call;
+    for (char **name = submission->spec->secrets; *name; name++) {
+        g_autofree char *value =
+            vault_get(call->server->vault, db, call->actor.user_id, *name, error);
+        if (!value) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool store(Txn *txn, void *data, GError **error)
+{
+    Submission *submission = data;
+    if (!find_earlier(txn->db, submission, error) || submission->repeated) {
+        return submission->repeated;
+    }
+    /* While the original exists, so do its code and its image. */
+    g_autoptr(Job) original =
+        submission->original ? job_load(txn->db, submission->original->id, error) : NULL;
+    if (submission->original && !original) {
+        return false;
+    }
+    Job *job = submission->job = draft_job(submission);
+    const char *key = NULL;
+    if (!queue_admit(submission->call->server->queue, &job->resources, &key, error)) {
+        return blame(submission, key, error);
+    }
+    return (choose_image(txn->db, submission, job, error) || blame(submission, "image", error)) &&
+           (claim_code(txn, submission, job, error) || blame(submission, "snapshot", error)) &&
+           (check_secrets(txn->db, submission, error) || blame(submission, "secret", error)) &&
+           job_insert(txn, job, submission->idempotency_key, submission->request_sha256, error);
+}
+
+/* A share may be on slow storage, so this is kept off the writer thread. */
+static bool check_workdir(const Submission *submission, GError **error)
+{
+    const Call *call = submission->call;
+    JobSpec *spec = submission->spec;
+    return !spec->workdir ||
+           workdir_check(call->server, (Uid){call->actor.uid, call->actor.gid}, &spec->workdir,
+                         error) ||
+           blame(submission, "workdir", error);
+}
+
+static bool submit(Submission *submission, GError **error)
+{
+    Call *call = submission->call;
+    return job_spec_apply(submission->spec, call->body, error) &&
+           job_spec_check(submission->spec, error) && read_idempotency_key(submission, error) &&
+           check_workdir(submission, error) &&
+           writer_run(call->server->writer, store, submission, error) &&
+           call_reply_job(call, submission->repeated ? 200 : 201, submission->job, error);
+}
+
+bool submit_job(Call *call, GError **error)
+{
+    g_auto(Submission) submission = {.call = call, .spec = job_spec_new()};
+    return submit(&submission, error);
+}
+
+bool clone_job(Call *call, GError **error)
+{
+    g_auto(Submission) submission = {.call = call, .original = call_job(call, error)};
+    submission.spec = submission.original ? job_spec(submission.original, error) : NULL;
+    return submission.spec && submit(&submission, error);
+}

@@ -1,0 +1,72 @@
+#include "server/jobs/verdict.h"
+
+#include "base/units.h"
+
+#include <signal.h>
+#include <string.h>
+
+enum {
+    SHELL_NOT_FOUND = 127,
+    SHELL_SIGNAL_BASE = 128,
+};
+
+static Verdict failed(Cause cause, int exit_code, char *message)
+{
+    return (Verdict){JOB_FAILED, cause, exit_code, message};
+}
+
+/* We ended it, so our reason stands, however the command took the signal. */
+static Verdict after_stop(const Job *job, const Ending *ending, int exit_code)
+{
+    if (exit_code == NO_EXIT_CODE && (ending->started_ms || job->started_ms)) {
+        exit_code = SHELL_SIGNAL_BASE + SIGKILL;
+    }
+    return (Verdict){job->cause == CAUSE_TIME_LIMIT ? JOB_FAILED : JOB_STOPPED, job->cause,
+                     exit_code, g_strdup(job->reason)};
+}
+
+static Verdict out_of_memory(const Job *job, int exit_code)
+{
+    g_autofree char *limit = size_format_rounded(job->resources.memory_bytes);
+    return failed(
+        CAUSE_OUT_OF_MEMORY, exit_code == NO_EXIT_CODE ? SHELL_SIGNAL_BASE + SIGKILL : exit_code,
+        g_strdup_printf("ran out of memory at its limit of %s; ask for more with --memory", limit));
+}
+
+Verdict verdict_for(const Job *job, const Ending *ending)
+{
+    int code = ending->signal ? SHELL_SIGNAL_BASE + ending->signal : ending->exit_code;
+    if (job->state == JOB_STOPPING) {
+        return after_stop(job, ending, code);
+    }
+    if (ending->failure) {
+        return failed(ending->command_not_found ? CAUSE_COMMAND_NOT_FOUND : CAUSE_START_FAILED,
+                      code, g_strdup(ending->failure));
+    }
+    if (code == 0) {
+        return (Verdict){JOB_SUCCEEDED, CAUSE_NONE, 0,
+                         g_strdup(ending->out_of_memory
+                                      ? "exited with code 0, but a process ran out of memory"
+                                      : "exited with code 0")};
+    }
+    if (ending->out_of_memory) {
+        return out_of_memory(job, code);
+    }
+    if (ending->signal) {
+        const char *name = sigabbrev_np(ending->signal);
+        return failed(
+            CAUSE_SIGNAL, code,
+            g_strdup_printf("killed by signal %d (SIG%s)", ending->signal, name ? name : "RT"));
+    }
+    if (code == NO_EXIT_CODE) {
+        return failed(CAUSE_LOST, code,
+                      g_strdup("its worker vanished without an exit status; the machine restarted, "
+                               "or something outside Berth killed it"));
+    }
+    if (code == SHELL_NOT_FOUND) {
+        return failed(
+            CAUSE_COMMAND_NOT_FOUND, code,
+            g_strdup("exited with code 127, a shell's \"command not found\"; see its log"));
+    }
+    return failed(CAUSE_EXIT_CODE, code, g_strdup_printf("exited with code %d", code));
+}

@@ -1,0 +1,24 @@
+/* From what is known of an attempt's end to what the user is told. Pure. */
+#pragma once
+
+#include "server/jobs/job.h"
+
+/* What the engine, the agent and the launcher each reported. A time is 0 if unknown. */
+typedef struct {
+    int64_t started_ms, ended_ms;
+    int exit_code; /* NO_EXIT_CODE if none was recorded. */
+    int signal;
+    bool out_of_memory;
+    bool command_not_found;
+    char *failure; /* Why the command never ran. */
+} Ending;
+
+typedef struct {
+    JobState state; /* A finished one. Whether another attempt follows is decided later. */
+    Cause cause;
+    int exit_code;
+    char *message;
+} Verdict;
+
+/* The caller frees the message. */
+Verdict verdict_for(const Job *job, const Ending *ending);

@@ -1,0 +1,19 @@
+/* A job as the API shows it. */
+#pragma once
+
+#include "server/api/call.h"
+#include "server/jobs/job.h"
+
+/* A set of the object's keys. Long listings ask for few, and are then cheap. */
+typedef uint32_t JobKeys;
+#define JOB_ALL_KEYS UINT32_MAX
+
+/* From names with commas between them. */
+bool job_keys_parse(const char *names, JobKeys *keys, GError **error);
+
+json_t *job_to_json(Server *server, Db *db, const Job *job, JobKeys keys, GError **error);
+
+bool call_reply_job(Call *call, int status, const Job *job, GError **error);
+
+/* The job that the call's path names, as it is now. */
+Job *call_job(const Call *call, GError **error);

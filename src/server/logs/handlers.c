@@ -1,0 +1,140 @@
+#include "server/logs/handlers.h"
+
+#include "base/fd.h"
+#include "base/units.h"
+#include "server/jobs/view.h"
+#include "server/jobs/watchers.h"
+#include "server/logs/archive.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define LOG_TYPE "text/plain; charset=utf-8"
+
+enum {
+    PART_BYTES_MAX = 1 << 20,
+};
+
+static bool choose_worker(const Call *call, WorkerId *worker, GError **error)
+{
+    g_autoptr(Job) job = call_job(call, error);
+    int64_t attempt = job ? job->attempt : 0;
+    if (!job || !call_query_integer(call, "attempt", 1, G_MAXINT, &attempt, error)) {
+        return false;
+    }
+    if (attempt > job->attempt) {
+        return fail(error, ERROR_NOT_FOUND, "job %" PRId64 " has had only %d attempt%s", job->id,
+                    job->attempt, job->attempt == 1 ? "" : "s");
+    }
+    *worker = (WorkerId){job->id, (int)attempt, 0};
+    return true;
+}
+
+typedef struct {
+    int folder;
+    int64_t offset, end;
+    GBytes *unsent;
+} Download;
+
+static void download_free(void *data)
+{
+    Download *download = data;
+    fd_close(&download->folder);
+    g_bytes_unref(download->unsent);
+    g_free(download);
+}
+
+/* The next piece of the log, or the notice that stands for a gap before it. */
+static GBytes *next_piece(Download *download)
+{
+    int64_t start = download->offset;
+    g_autoptr(GBytes) piece =
+        log_read(download->folder, &start, CLAMP(download->end - start, 0, PART_BYTES_MAX), NULL);
+    if (!piece || start == download->offset) {
+        download->offset += piece ? (int64_t)g_bytes_get_size(piece) : 0;
+        return g_steal_pointer(&piece);
+    }
+    g_autofree char *dropped = size_format_rounded(start - download->offset);
+    char *notice = g_strdup_printf("\n[berth: %s of output was dropped here]\n", dropped);
+    download->offset = start;
+    return g_bytes_new_take(notice, strlen(notice));
+}
+
+static ssize_t read_download(void *data, void *buffer, size_t size)
+{
+    Download *download = data;
+    g_autoptr(GBytes) piece = g_steal_pointer(&download->unsent) ?: next_piece(download);
+    if (!piece) {
+        return -1;
+    }
+    gsize available = 0;
+    const char *bytes = g_bytes_get_data(piece, &available);
+    if (available > size) {
+        download->unsent = g_bytes_new_from_bytes(piece, size, available - size);
+    }
+    if (available > 0) {
+        memcpy(buffer, bytes, MIN(size, available));
+    }
+    return (ssize_t)MIN(size, available);
+}
+
+bool get_log(Call *call, GError **error)
+{
+    WorkerId worker;
+    if (!choose_worker(call, &worker, error)) {
+        return false;
+    }
+    Download *download = g_new0(Download, 1);
+    download->folder = log_open(call->server, worker);
+    download->end = log_end(download->folder);
+    http_respond_stream(call->http, LOG_TYPE, read_download, download, download_free);
+    return true;
+}
+
+static bool choose_offset(const Call *call, WorkerId worker, int64_t *offset, GError **error)
+{
+    int64_t lines = -1;
+    if (!call_query_integer(call, "offset", 0, G_MAXINT64 / 2, offset, error) ||
+        !call_query_integer(call, "tail", 0, G_MAXINT64, &lines, error)) {
+        return false;
+    }
+    if (lines >= 0) {
+        auto_fd int folder = log_open(call->server, worker);
+        *offset = log_find_tail(folder, lines);
+    }
+    return true;
+}
+
+static void reply_part(Call *call, GBytes *part, int64_t offset, bool complete)
+{
+    g_autofree char *digits = g_strdup_printf("%" PRId64, offset);
+    http_add_header(call->http, "Berth-Offset", digits);
+    http_add_header(call->http, "Berth-Complete", complete ? "true" : "false");
+    http_respond(call->http, 200, LOG_TYPE, part);
+}
+
+bool get_log_part(Call *call, GError **error)
+{
+    WorkerId worker;
+    int64_t offset = 0, deadline_ms = 0;
+    if (!choose_worker(call, &worker, error) || !choose_offset(call, worker, &offset, error) ||
+        !call_deadline(call, &deadline_ms, error)) {
+        return false;
+    }
+    g_autoptr(Watch) watch = watch_begin(call->server->watchers, call->id);
+    for (;;) {
+        /* The job first: an attempt is recorded as over only when all its output is stored. */
+        g_autoptr(Job) job = call_job(call, error);
+        auto_fd int folder = log_open(call->server, worker);
+        g_autoptr(GBytes) part = job ? log_read(folder, &offset, PART_BYTES_MAX, error) : NULL;
+        if (!part) {
+            return false;
+        }
+        int64_t size = (int64_t)g_bytes_get_size(part);
+        bool over = worker.attempt < job->attempt || job_state_is_finished(job->state);
+        if (size > 0 || over || !watch_wait(watch, deadline_ms)) {
+            reply_part(call, part, offset, over && (size == 0 || offset + size >= log_end(folder)));
+            return true;
+        }
+    }
+}

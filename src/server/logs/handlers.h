@@ -1,0 +1,6 @@
+/* The routes for jobs' output. */
+#pragma once
+
+#include "server/api/call.h"
+
+Handler get_log, get_log_part;

@@ -1,0 +1,89 @@
+#include "server/nodes/inventory.h"
+
+static json_t *gpu_new(json_t *id, int64_t index, const char *model, int64_t memory_bytes,
+                       bool simulated)
+{
+    return json_pack("{so sI ss sI sb}", "id", id, "index", (json_int_t)index, "model",
+                     model ? model : "unknown", "memory_bytes", (json_int_t)memory_bytes,
+                     "simulated", simulated);
+}
+
+static json_t *real_gpus(const json_t *hello)
+{
+    json_t *gpus = json_array();
+    const json_t *reported = json_object_get(hello, "gpus");
+    for (size_t i = 0; i < json_array_size(reported); i++) {
+        const json_t *gpu = json_array_get(reported, i);
+        if (json_get_text(gpu, "id")) {
+            json_array_append_new(gpus, gpu_new(json_text(json_get_text(gpu, "id")),
+                                                json_get_integer(gpu, "index"),
+                                                json_get_text(gpu, "model"),
+                                                json_get_integer(gpu, "memory_bytes"), false));
+        }
+    }
+    return gpus;
+}
+
+static json_t *simulated_gpus(const Simulation *simulation)
+{
+    json_t *gpus = json_array();
+    for (int i = 0; i < simulation->gpus; i++) {
+        json_array_append_new(gpus,
+                              gpu_new(json_sprintf("simulated-%d", i), i, simulation->gpu_model,
+                                      simulation->gpu_memory_bytes, true));
+    }
+    return gpus;
+}
+
+static json_int_t declared_or_real(int64_t declared, const json_t *hello, const char *key)
+{
+    return declared >= 0 ? declared : json_get_integer(hello, key);
+}
+
+json_t *inventory_new(const json_t *hello, const Simulation *simulation)
+{
+    bool real_cards = simulation->gpus < 0;
+    return json_pack("{sI sI sb ss? so}", "cpu_milli",
+                     declared_or_real(simulation->cpu_milli, hello, "cpu_milli"), "memory_bytes",
+                     declared_or_real(simulation->memory_bytes, hello, "memory_bytes"), "simulated",
+                     simulation->enabled, "gpu_problem",
+                     real_cards ? json_get_text(hello, "gpu_problem") : NULL, "gpus",
+                     real_cards ? real_gpus(hello) : simulated_gpus(simulation));
+}
+
+Resources inventory_size(const json_t *inventory)
+{
+    return (Resources){
+        .cpu_milli = json_get_integer(inventory, "cpu_milli"),
+        .memory_bytes = json_get_integer(inventory, "memory_bytes"),
+        .gpu_milli = (int64_t)json_array_size(json_object_get(inventory, "gpus")) * 1000,
+    };
+}
+
+GStrv inventory_gpu_ids(const json_t *inventory)
+{
+    const json_t *gpus = json_object_get(inventory, "gpus");
+    GStrv ids = g_new0(char *, json_array_size(gpus) + 1);
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        ids[i] = g_strdup(json_get_text(json_array_get(gpus, i), "id"));
+    }
+    return ids;
+}
+
+GArray *inventory_gpus(const json_t *inventory, char *const *ids)
+{
+    const json_t *gpus = json_object_get(inventory, "gpus");
+    GArray *chosen = g_array_new(false, false, sizeof(ContainerGpu));
+    for (; *ids; ids++) {
+        ContainerGpu found = {.id = *ids, .index = -1};
+        for (size_t i = 0; i < json_array_size(gpus); i++) {
+            const json_t *gpu = json_array_get(gpus, i);
+            if (g_strcmp0(json_get_text(gpu, "id"), *ids) == 0) {
+                found.index = (int)json_get_integer(gpu, "index");
+                found.simulated = json_get_bool(gpu, "simulated");
+            }
+        }
+        g_array_append_val(chosen, found);
+    }
+    return chosen;
+}

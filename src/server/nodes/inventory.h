@@ -1,0 +1,17 @@
+/* What a node has, as stored in the nodes table:
+ * {cpu_milli, memory_bytes, simulated, gpu_problem, gpus: [{id, index, model, memory_bytes,
+ * simulated}]}. Constant once made. */
+#pragma once
+
+#include "engine/engine.h"
+#include "sched/resources.h"
+#include "server/site/config.h"
+
+/* From an agent's `hello`, with what --simulate declares in place of the real thing. */
+json_t *inventory_new(const json_t *hello, const Simulation *simulation);
+
+Resources inventory_size(const json_t *inventory);
+GStrv inventory_gpu_ids(const json_t *inventory);
+
+/* A ContainerGpu for each id, borrowing from `ids`. A card that has since gone has index -1. */
+GArray *inventory_gpus(const json_t *inventory, char *const *ids);

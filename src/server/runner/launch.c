@@ -1,0 +1,178 @@
+#include "server/runner/launch.h"
+
+#include "base/file.h"
+#include "server/logs/archive.h"
+#include "server/nodes/nodes.h"
+#include "server/secrets/vault.h"
+#include "server/site/ca_bundle.h"
+#include "server/storage/home.h"
+#include "server/storage/workdir.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define KIT_IN_CONTAINER "/.berth"
+#define CA_BUNDLE_IN_CONTAINER "/berth/ca-certificates.crt"
+
+/* A plain process has no mounts, so it finds each thing where it really is. */
+static const char *as_seen(const Server *server, const char *source, const char *target)
+{
+    return server_is_single_user(server) ? source : target;
+}
+
+bool launch_make_folders(Server *server, const Job *job, GError **error)
+{
+    log_make_room(server, job_worker(job));
+    return home_make(server, job, error) && workdir_make(server, job, error);
+}
+
+json_t *launch_prepare_message(const Server *server, const Job *job, int64_t log_offset)
+{
+    bool isolated = !server_is_single_user(server);
+    Uid identity = isolated ? job->identity : (Uid){geteuid(), getegid()};
+    json_t *message = node_message("prepare", job_worker(job));
+    json_object_set_new(message, "uid", json_integer(identity.uid));
+    json_object_set_new(message, "gid", json_integer(identity.gid));
+    json_object_set_new(message, "isolated", json_boolean(isolated));
+    json_object_set_new(message, "log_offset", json_integer(log_offset));
+    return message;
+}
+
+static void mount_clear(void *data)
+{
+    ContainerMount *mount = data;
+    g_free((char *)mount->source);
+}
+
+/* Takes over `source`. */
+static void add_mount(GArray *mounts, char *source, const char *target, bool read_only)
+{
+    ContainerMount mount = {source, target, read_only};
+    g_array_append_val(mounts, mount);
+}
+
+static GArray *list_mounts(const Server *server, const Job *job, const json_t *prepared)
+{
+    GArray *mounts = g_array_new(false, false, sizeof(ContainerMount));
+    g_array_set_clear_func(mounts, mount_clear);
+    add_mount(mounts, g_strdup(json_get_text(prepared, "kit")), KIT_IN_CONTAINER, true);
+    add_mount(mounts, g_strdup(json_get_text(prepared, "socket")), KIT_IN_CONTAINER "/socket",
+              true);
+    add_mount(mounts, g_strdup(json_get_text(prepared, "spool")), KIT_IN_CONTAINER "/spool", false);
+    add_mount(mounts, home_path(server, job), HOME_IN_CONTAINER, false);
+    g_autofree char *workdir = workdir_path(server, job);
+    if (g_file_test(workdir, G_FILE_TEST_IS_DIR)) {
+        add_mount(mounts, g_steal_pointer(&workdir), WORKDIR_IN_CONTAINER, false);
+    }
+    if (*server->config->ca_certificates) {
+        add_mount(mounts, state_path(server->state, CA_BUNDLE_FILE), CA_BUNDLE_IN_CONTAINER, true);
+    }
+    for (char **share = server->config->shares; *share; share++) {
+        add_mount(mounts, g_strdup(*share), *share, false);
+    }
+    if (config_share_of(server->config, server->state->path)) {
+        add_mount(mounts, state_path(server->state, "site/empty"), server->state->path, true);
+    }
+    return mounts;
+}
+
+void launch_container(Server *server, const Job *job, const GArray *groups, const json_t *prepared)
+{
+    g_autoptr(GArray) mounts = list_mounts(server, job, prepared);
+    const char *folders[3];
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        const ContainerMount *mount = &g_array_index(mounts, ContainerMount, i);
+        folders[i] = as_seen(server, mount->source, mount->target);
+    }
+    g_autofree char *launcher = g_build_filename(folders[0], "berth-launcher", NULL);
+    g_autofree char *hostname = g_strdup_printf("job-%" PRId64, job->id);
+    g_autoptr(json_t) inventory = nodes_inventory(server->nodes, job->placement->node);
+    g_autoptr(GArray) gpus = inventory_gpus(inventory, job->placement->gpus);
+    const ContainerSpec spec = {
+        .id = job_worker(job),
+        .image = job->image_digest ? job->image_digest : IMAGE_HOST,
+        .hostname = hostname,
+        .argv = (char *const[]){launcher, (char *)folders[1], (char *)folders[2], NULL},
+        .user = job->user,
+        .home = HOME_IN_CONTAINER,
+        .uid = job->identity.uid,
+        .gid = job->identity.gid,
+        .groups = (const gid_t *)groups->data,
+        .group_count = groups->len,
+        .cpu_milli = job->resources.cpu_milli,
+        .memory_bytes = job->resources.memory_bytes,
+        .pids_max = server->config->pids_max,
+        .gpus = (const ContainerGpu *)gpus->data,
+        .gpu_count = gpus->len,
+        .mounts = (const ContainerMount *)mounts->data,
+        .mount_count = mounts->len,
+    };
+    engine_start(server->engine, &spec);
+}
+
+static bool add_secrets(Server *server, const Job *job, const JobSpec *spec, json_t *variables,
+                        GError **error)
+{
+    if (!*spec->secrets) {
+        return true;
+    }
+    g_auto(DbReader) reader = db_read(server->readers, error);
+    for (char **name = spec->secrets; reader.db && *name; name++) {
+        g_autofree char *value = vault_get(server->vault, reader.db, job->user_id, *name, error);
+        if (!value) {
+            return false;
+        }
+        json_object_set_new(variables, *name, json_text(value));
+    }
+    return reader.db;
+}
+
+/* Each layer overrides the one before: our defaults, the site's, the job's, its secrets. */
+static json_t *list_variables(Server *server, const Job *job, const JobSpec *spec, const char *cwd,
+                              GError **error)
+{
+    g_autofree char *home = home_path(server, job);
+    g_autofree char *id = g_strdup_printf("%" PRId64, job->id);
+    g_autofree char *attempt = g_strdup_printf("%d", job->attempt);
+    g_autoptr(json_t) variables = json_pack(
+        "{so so ss ss ss ss ss ss}", "HOME", json_text(as_seen(server, home, HOME_IN_CONTAINER)),
+        "PWD", json_text(cwd), "USER", job->user, "LOGNAME", job->user, "PYTHONUNBUFFERED", "1",
+        "BERTH_JOB_ID", id, "BERTH_JOB_NAME", job->name, "BERTH_ATTEMPT", attempt);
+    if (*server->config->ca_certificates) {
+        g_autofree char *bundle = state_path(server->state, CA_BUNDLE_FILE);
+        ca_bundle_add_variables(variables, as_seen(server, bundle, CA_BUNDLE_IN_CONTAINER));
+    }
+    json_object_update(variables, server->config->env);
+    json_object_update(variables, spec->env);
+    if (!add_secrets(server, job, spec, variables, error)) {
+        return NULL;
+    }
+    json_t *assignments = json_array();
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (variables, name, value) {
+        json_array_append_new(assignments, json_sprintf("%s=%s", name, json_string_value(value)));
+    }
+    return assignments;
+}
+
+json_t *launch_start_message(Server *server, const Job *job, GError **error)
+{
+    g_autoptr(JobSpec) spec = job_spec(job, error);
+    if (!spec) {
+        return NULL;
+    }
+    g_autofree char *own_folder = workdir_path(server, job);
+    const char *cwd = spec->workdir ?: as_seen(server, own_folder, WORKDIR_IN_CONTAINER);
+    json_t *variables = list_variables(server, job, spec, cwd, error);
+    if (!variables) {
+        return NULL;
+    }
+    json_t *message = node_message("start", job_worker(job));
+    json_object_set_new(message, "command", json_from_strv(spec->command));
+    json_object_set_new(message, "env", variables);
+    json_object_set_new(message, "cwd", json_text(cwd));
+    json_object_set_new(message, "log_head_bytes", json_integer(server->config->log_head_bytes));
+    json_object_set_new(message, "log_tail_bytes", json_integer(server->config->log_tail_bytes));
+    return message;
+}

@@ -1,0 +1,10 @@
+/* What the runner has seen, on its way into the database. Each call returns at once, is retried
+ * until it commits, and is ignored if the attempt is no longer the job's current one. */
+#pragma once
+
+#include "server/jobs/verdict.h"
+#include "server/server.h"
+
+void report_start(Server *server, WorkerId worker, int64_t started_ms);
+void report_time_limit(Server *server, WorkerId worker);
+void report_end(Server *server, WorkerId worker, const Ending *ending);

@@ -1,0 +1,200 @@
+#include "server/runner/runner.h"
+
+#include "server/nodes/nodes.h"
+#include "server/runner/launch.h"
+#include "server/runner/run.h"
+
+enum {
+    FOLDER_THREADS = 8
+};
+
+struct Runner {
+    Server *server;
+    GThreadPool *folder_makers;
+    GHashTable *runs;      /* By job id. */
+    GHashTable *inherited; /* The WorkerIds of containers from before this server. */
+};
+
+/* News from another thread. Each kind fills in what it needs. */
+typedef struct Note Note;
+struct Note {
+    Runner *runner;
+    void (*take)(Runner *runner, Note *note);
+    Job *job;
+    char *node;
+    json_t *message;
+    ContainerEvent event;
+    char *failure;
+    GArray *groups;
+};
+
+static void note_free(void *data)
+{
+    Note *note = data;
+    g_clear_pointer(&note->job, job_unref);
+    g_clear_pointer(&note->groups, g_array_unref);
+    json_decref(note->message);
+    g_free(note->node);
+    g_free(note->failure);
+    g_free(note);
+}
+
+static gboolean take_note(void *data)
+{
+    Note *note = data;
+    note->take(note->runner, note);
+    return G_SOURCE_REMOVE;
+}
+
+static void leave_note(Note note)
+{
+    g_idle_add_full(G_PRIORITY_DEFAULT, take_note, g_memdup2(&note, sizeof note), note_free);
+}
+
+static Run *find_run(const Runner *runner, WorkerId id)
+{
+    Run *run = g_hash_table_lookup(runner->runs, &id.job);
+    return run && worker_id_equal(&run->id, &id) ? run : NULL;
+}
+
+static void take_folders(Runner *runner, Note *note)
+{
+    run_folders_made(find_run(runner, job_worker(note->job)), note->groups, note->failure);
+}
+
+/* On a pool thread: unpacking code and asking the directory for groups can both be slow. */
+static void make_folders(void *job, void *data)
+{
+    Runner *runner = data;
+    g_autoptr(GError) error = NULL;
+    launch_make_folders(runner->server, job, &error);
+    leave_note((Note){runner, take_folders, .job = job,
+                      .groups = uid_groups(((Job *)job)->identity),
+                      .failure = error ? g_strdup(error->message) : NULL});
+}
+
+static Run *begin_run(Runner *runner, Job *job)
+{
+    WorkerId id = job_worker(job);
+    Phase phase = PHASE_DRAINING; /* Its container should exist, and does not. */
+    if (g_hash_table_remove(runner->inherited, &id)) {
+        phase = PHASE_CONTAINED;
+    } else if (job->state == JOB_STARTING) {
+        phase = PHASE_FOLDERS;
+        g_thread_pool_push(runner->folder_makers, job_ref(job), NULL);
+    }
+    Run *run = run_new(runner->server, job, phase);
+    g_hash_table_insert(runner->runs, &run->id.job, run);
+    run_brief_agent(run);
+    return run;
+}
+
+static void take_job(Runner *runner, Note *note)
+{
+    Job *job = note->job;
+    Run *run = g_hash_table_lookup(runner->runs, &job->id);
+    bool active = job_state_is_active(job->state);
+    if (run && (!active || run->id.attempt != job->attempt)) {
+        run_clear_away(run);
+        g_hash_table_remove(runner->runs, &job->id);
+        run = NULL;
+    }
+    if (active) {
+        run_update(run ? run : begin_run(runner, job), job);
+    }
+}
+
+void runner_update(Runner *runner, Job *job)
+{
+    /* A job that has never been placed cannot have a run. */
+    if (job->placement || job->attempt > 1) {
+        leave_note((Note){runner, take_job, .job = job_ref(job)});
+    }
+}
+
+static void take_container_event(Runner *runner, Note *note)
+{
+    Run *run = find_run(runner, note->event.id);
+    note->event.failure = note->failure;
+    if (run) {
+        run_container_event(run, &note->event);
+    } else if (note->event.kind == CONTAINER_STARTED) {
+        engine_stop(runner->server->engine, note->event.id, 0);
+    } else {
+        engine_remove(runner->server->engine, note->event.id);
+    }
+}
+
+static void on_container_event(const ContainerEvent *event, void *runner)
+{
+    leave_note(
+        (Note){runner, take_container_event, .event = *event, .failure = g_strdup(event->failure)});
+}
+
+static void take_hello(Runner *runner, const char *node, const json_t *hello)
+{
+    g_auto(GStrv) workers = json_to_strv(json_object_get(hello, "workers"));
+    for (char **worker = workers; *worker; worker++) {
+        WorkerId id;
+        if (worker_id_parse(*worker, &id) && !find_run(runner, id)) {
+            nodes_send(runner->server->nodes, node, node_message("forget", id));
+        }
+    }
+    GHashTableIter runs;
+    g_hash_table_iter_init(&runs, runner->runs);
+    for (void *run; g_hash_table_iter_next(&runs, NULL, &run);) {
+        if (g_str_equal(run_node(run), node)) {
+            run_brief_agent(run);
+        }
+    }
+}
+
+static void take_message(Runner *runner, Note *note)
+{
+    if (g_strcmp0(json_get_text(note->message, "type"), "hello") == 0) {
+        take_hello(runner, note->node, note->message);
+        return;
+    }
+    WorkerId id;
+    Run *run =
+        worker_id_parse(json_get_text(note->message, "worker"), &id) ? find_run(runner, id) : NULL;
+    /* An agent speaks only for the workers of its own node. */
+    if (run && g_str_equal(run_node(run), note->node)) {
+        run_hear(run, note->message);
+    }
+}
+
+void runner_hear(Runner *runner, const char *node, json_t *message)
+{
+    leave_note(
+        (Note){runner, take_message, .node = g_strdup(node), .message = json_incref(message)});
+}
+
+Runner *runner_new(Server *server)
+{
+    Runner *runner = g_new0(Runner, 1);
+    runner->server = server;
+    runner->folder_makers = g_thread_pool_new_full(make_folders, runner, (GDestroyNotify)job_unref,
+                                                   FOLDER_THREADS, false, NULL);
+    runner->runs =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)run_free);
+    runner->inherited = g_hash_table_new_full(worker_id_hash, worker_id_equal, g_free, NULL);
+    return runner;
+}
+
+void runner_adopt(Runner *runner)
+{
+    g_autoptr(GArray) ids = engine_watch(runner->server->engine, on_container_event, runner);
+    for (guint i = 0; i < ids->len; i++) {
+        g_hash_table_add(runner->inherited,
+                         g_memdup2(&g_array_index(ids, WorkerId, i), sizeof(WorkerId)));
+    }
+}
+
+void runner_free(Runner *runner)
+{
+    g_thread_pool_free(runner->folder_makers, true, true);
+    g_hash_table_unref(runner->runs);
+    g_hash_table_unref(runner->inherited);
+    g_free(runner);
+}

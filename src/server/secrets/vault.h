@@ -1,0 +1,16 @@
+/* Users' secrets, encrypted with a key that is kept apart from the database. */
+#pragma once
+
+#include "db/writer.h"
+
+typedef struct Vault Vault;
+
+/* Makes the key, unless the database holds secrets that were sealed with a lost one. */
+Vault *vault_open(const char *key_file, Db *db, GError **error);
+void vault_free(Vault *vault);
+
+bool vault_put(const Vault *vault, Txn *txn, int64_t user_id, const char *name, const char *value,
+               GError **error);
+
+/* ERROR_NOT_FOUND, with the remedy, if the user has no such secret. */
+char *vault_get(const Vault *vault, Db *db, int64_t user_id, const char *name, GError **error);

@@ -1,0 +1,162 @@
+#include "server/server.h"
+
+#include "base/error.h"
+#include "db/migrate.h"
+#include "engine/local/local.h"
+#include "http/server/certificate.h"
+#include "server/accounts/passwords.h"
+#include "server/accounts/users.h"
+#include "server/api/dispatch.h"
+#include "server/embedded.h"
+#include "server/images/fetcher.h"
+#include "server/jobs/queue.h"
+#include "server/jobs/watchers.h"
+#include "server/logs/logs.h"
+#include "server/nodes/nodes.h"
+#include "server/runner/runner.h"
+#include "server/secrets/vault.h"
+#include "server/site/address.h"
+#include "server/site/ca_bundle.h"
+#include "server/site/janitor.h"
+
+#include <sodium.h>
+#include <sys/stat.h>
+
+static bool open_database(Server *server, GError **error)
+{
+    g_autofree char *own = state_path(server->state, "database/berth.db");
+    g_autofree char *url = g_strdup(server->config->database) ?: g_strconcat("sqlite:", own, NULL);
+    g_autofree char *key_file = state_path(server->state, "keys/secrets.key");
+    /* --database may name a file outside the state folder, and it must not be readable there. */
+    mode_t usual_mask = umask(077);
+    g_autoptr(Db) db = db_open(url, DB_READ_WRITE, error);
+    umask(usual_mask);
+    if (!db || !db_migrate(db, embedded_migrations, error) ||
+        !(server->vault = vault_open(key_file, db, error))) {
+        return false;
+    }
+    server->readers = db_pool_new(url);
+    server->writer = writer_start(g_steal_pointer(&db), server, error);
+    return server->writer &&
+           writer_run(server->writer, user_ensure_first_administrator, NULL, error);
+}
+
+/* Plain processes would run everybody's jobs as the server's own account, with its keys in reach.
+ */
+static bool check_mode_suits_users(const Server *server, GError **error)
+{
+    if (!server_is_single_user(server)) {
+        return true;
+    }
+    g_autoptr(Rows) members =
+        db_pool_query(server->readers, "SELECT 1 FROM users WHERE name <> $1 LIMIT 1",
+                      WITH(TEXT(FIRST_ADMINISTRATOR)), error);
+    return members &&
+           (rows_count(members) == 0 ||
+            fail(
+                error, ERROR_CONFLICT,
+                "this site has several users, and containers cannot be made to keep them apart: %s",
+                engine_info(server->engine)->not_isolated_why));
+}
+
+static bool open_engine(Server *server, GError **error)
+{
+    const Config *config = server->config;
+    g_autofree char *folder = state_path(server->state, "engine");
+    const LocalEngineOptions options = {
+        .folder = folder,
+        .state_folder = server->state->path,
+        .runtime = config->runtime,
+        .subnet = config->subnet,
+        .cdi_folders = config->cdi_folders,
+        .host_etc = config->host_etc,
+    };
+    server->engine = local_engine_open(&options, error);
+    return server->engine && check_mode_suits_users(server, error);
+}
+
+static bool resume_work(Server *server, GError **error)
+{
+    server->passwords = passwords_new();
+    server->watchers = watchers_new();
+    server->queue = queue_new(server);
+    server->logs = logs_new(server);
+    server->fetcher = fetcher_new(server);
+    server->runner = runner_new(server);
+    server->janitor = janitor_start(server);
+    if (!(server->nodes = nodes_open(server, error)) ||
+        !writer_run(server->writer, job_announce_unfinished, NULL, error)) {
+        return false;
+    }
+    runner_adopt(server->runner);
+    return true;
+}
+
+static bool start_answering(Server *server, GError **error)
+{
+    const Config *config = server->config;
+    g_autofree char *certificate = address_certificate_file(server);
+    g_autofree char *key = address_key_file(server);
+    if (!config->tls_certificate && !certificate_ensure(certificate, key, config->host, error)) {
+        return false;
+    }
+    const HttpServerOptions options = {
+        .host = config->host,
+        .port = config->port,
+        .certificate_file = certificate,
+        .key_file = key,
+        .handler = &api_handler,
+        .data = server,
+    };
+    server->http = http_server_start(&options, error);
+    return server->http;
+}
+
+Server *server_open(const Config *config, GError **error)
+{
+    if (sodium_init() < 0) {
+        error_set(error, ERROR_INTERNAL, "libsodium has no source of randomness");
+        return NULL;
+    }
+    g_autoptr(Server) server = g_new0(Server, 1);
+    server->config = config;
+    if (!(server->state = state_folder_open(config, error))) {
+        return NULL;
+    }
+    address_withdraw(server);
+    bool ready = ca_bundle_write(config, server->state, error) && open_database(server, error) &&
+                 open_engine(server, error) && resume_work(server, error) &&
+                 start_answering(server, error);
+    return ready ? g_steal_pointer(&server) : NULL;
+}
+
+bool server_is_single_user(const Server *server)
+{
+    return !engine_info(server->engine)->isolated;
+}
+
+/* Whatever calls into a part ends before that part does. */
+void server_close(Server *server)
+{
+    if (server->watchers) {
+        watchers_close(server->watchers);
+    }
+    g_clear_pointer(&server->http, http_server_stop);
+    if (server->writer) {
+        writer_stop(server->writer);
+    }
+    g_clear_pointer(&server->janitor, janitor_stop);
+    g_clear_pointer(&server->fetcher, fetcher_free);
+    g_clear_pointer(&server->runner, runner_free);
+    g_clear_pointer(&server->engine, engine_close);
+    g_clear_pointer(&server->logs, logs_free);
+    g_clear_pointer(&server->nodes, nodes_free);
+    g_clear_pointer(&server->writer, writer_free);
+    g_clear_pointer(&server->queue, queue_free);
+    g_clear_pointer(&server->watchers, watchers_free);
+    g_clear_pointer(&server->readers, db_pool_free);
+    g_clear_pointer(&server->passwords, passwords_free);
+    g_clear_pointer(&server->vault, vault_free);
+    g_clear_pointer(&server->state, state_folder_close);
+    g_free(server);
+}

@@ -1,0 +1,37 @@
+/* berthd's parts. Each is made once at start and is safe to use from any thread, unless its own
+ * header says otherwise. This is the `context` of every Txn and Effect. */
+#pragma once
+
+#include "db/pool.h"
+#include "db/writer.h"
+#include "engine/engine.h"
+#include "server/site/config.h"
+
+typedef struct Server {
+    const Config *config;
+    struct StateFolder *state;
+    struct Vault *vault;
+    struct Passwords *passwords;
+    DbPool *readers;
+    Writer *writer;
+    Engine *engine;
+    struct Nodes *nodes;
+    struct Queue *queue;
+    struct Watchers *watchers;
+    struct Logs *logs;
+    struct Fetcher *fetcher;
+    struct Runner *runner;
+    struct Janitor *janitor;
+    struct HttpServer *http;
+} Server;
+
+/* Opens the state, adopts what is running, and starts to answer. Call on the main thread, which
+ * must then run the default main loop. `config` must outlive the server. */
+Server *server_open(const Config *config, GError **error);
+
+/* Whether jobs are plain processes of the server's own account. */
+bool server_is_single_user(const Server *server);
+
+/* Running jobs carry on. */
+void server_close(Server *server);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_close)

@@ -1,0 +1,215 @@
+#include "server/site/config.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "engine/engine.h"
+#include "spec/variables.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SLOT(member) offsetof(Config, member)
+
+static const Field config_fields[] = {
+    {"listen", field_text, SLOT(listen), 1, 300},
+    {"tls_certificate", field_text, SLOT(tls_certificate), 1, PATH_MAX},
+    {"tls_key", field_text, SLOT(tls_key), 1, PATH_MAX},
+    {"shares", field_list, SLOT(shares), 1, PATH_MAX},
+    {"default_image", field_text, SLOT(default_image), 1, 1024},
+    {"registries", field_list, SLOT(registries), 1, 300},
+    {"insecure_registries", field_list, SLOT(insecure_registries), 1, 300},
+    {"env", field_variables, SLOT(env)},
+    {"ca_certificates", field_list, SLOT(ca_certificates), 1, PATH_MAX},
+    {"stop_grace", field_duration, SLOT(stop_grace_s), 0, 86400},
+    {"pids_max", field_integer, SLOT(pids_max), 16, 4 << 20},
+    {"log_head", field_size, SLOT(log_head_bytes), 64 * KIB, TIB},
+    {"log_tail", field_size, SLOT(log_tail_bytes), 64 * KIB, TIB},
+    {"snapshot_size_max", field_size, SLOT(snapshot_bytes_max), KIB, TIB},
+    {"snapshot_files_max", field_integer, SLOT(snapshot_files_max), 1, 100000000},
+    {"upload_size_max", field_size, SLOT(upload_bytes_max), KIB, 100 * TIB},
+    {"runtime", field_text, SLOT(runtime), 1, PATH_MAX},
+    {"subnet", field_text, SLOT(subnet), 1, 40},
+    {"cdi_folders", field_list, SLOT(cdi_folders), 1, PATH_MAX},
+    {"host_etc", field_list, SLOT(host_etc), 1, PATH_MAX},
+    {0},
+};
+
+static const Field simulation_fields[] = {
+    {"cpus", field_milli, offsetof(Simulation, cpu_milli), 10, 65536 * 1000},
+    {"memory", field_size, offsetof(Simulation, memory_bytes), 16 * MIB, 1024 * TIB},
+    {"gpus", field_integer, offsetof(Simulation, gpus), 0, 4096},
+    {"gpu-model", field_text, offsetof(Simulation, gpu_model), 1, 64},
+    {"gpu-memory", field_size, offsetof(Simulation, gpu_memory_bytes), MIB, 16 * TIB},
+    {0},
+};
+
+static Config *config_new(void)
+{
+    Config *config = g_new0(Config, 1);
+    *config = (Config){
+        .listen = g_strdup("127.0.0.1:7420"),
+        .shares = g_new0(char *, 1),
+        .simulation = {.cpu_milli = -1, .memory_bytes = -1, .gpus = -1},
+        .default_image = g_strdup(IMAGE_HOST),
+        .registries = g_strsplit("docker.io ghcr.io nvcr.io quay.io", " ", -1),
+        .insecure_registries = g_new0(char *, 1),
+        .env = json_object(),
+        .ca_certificates = g_new0(char *, 1),
+        .stop_grace_s = 10,
+        .pids_max = 16384,
+        .log_head_bytes = 16 * MIB,
+        .log_tail_bytes = 48 * MIB,
+        .snapshot_bytes_max = 512 * MIB,
+        .snapshot_files_max = 100000,
+        .upload_bytes_max = 64 * GIB,
+    };
+    return config;
+}
+
+static bool read_file(Config *config, const char *path, GError **error)
+{
+    g_autoptr(Document) document = document_load(path, error);
+    if (!document) {
+        return false;
+    }
+    if (!fields_read(config_fields, document, config, error)) {
+        return fail_within(error, "%s: ", path);
+    }
+    return !config->tls_certificate == !config->tls_key ||
+           fail(error, ERROR_INVALID, "%s: give both tls_certificate and tls_key, or neither",
+                path);
+}
+
+static bool parse_simulation(Simulation *simulation, const char *text, GError **error)
+{
+    simulation->enabled = true;
+    simulation->gpu_model = g_strdup("simulated");
+    simulation->gpu_memory_bytes = 32 * GIB;
+    g_auto(GStrv) pairs = g_strsplit(text, ",", -1);
+    for (char **pair = pairs; *pair; pair++) {
+        g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
+        if (g_strv_length(parts) != 2) {
+            return fail(error, ERROR_INVALID,
+                        "--simulate: \"%s\" has no value; write, say, cpus=64,memory=256G,gpus=8",
+                        *pair);
+        }
+        g_autoptr(json_t) value = json_text(parts[1]);
+        if (!fields_set(simulation_fields, g_strstrip(parts[0]), value, simulation, error)) {
+            return fail_within(error, "--simulate: %s: ", parts[0]);
+        }
+    }
+    return true;
+}
+
+static bool parse_listen(Config *config, GError **error)
+{
+    const char *text = config->listen;
+    const char *colon = strrchr(text, ':');
+    guint64 port = 0;
+    if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 0, 65535, &port, NULL)) {
+        return fail(error, ERROR_INVALID,
+                    "cannot listen on \"%s\"; write HOST:PORT, such as 0.0.0.0:7420", text);
+    }
+    config->port = (int)port;
+    if (text[0] == '[' && colon[-1] == ']') {
+        config->host = g_strndup(text + 1, colon - text - 2);
+    } else {
+        config->host = colon == text ? g_strdup("0.0.0.0") : g_strndup(text, colon - text);
+    }
+    return true;
+}
+
+/* A share is known by its real path, which is also what getcwd() tells a client. */
+static bool add_share(GPtrArray *shares, const char *given, GError **error)
+{
+    static const char *const containers_own[] = {"/proc", "/sys", "/dev", "/berth", "/.berth"};
+    char real[PATH_MAX];
+    if (!realpath(given, real)) {
+        return fail_errno(error, "cannot share %s", given);
+    }
+    if (!g_file_test(real, G_FILE_TEST_IS_DIR) || !g_utf8_validate(real, -1, NULL)) {
+        return fail(error, ERROR_INVALID, "cannot share %s: it is not a folder with a UTF-8 name",
+                    given);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(containers_own); i++) {
+        if (path_is_within(containers_own[i], real) ||
+            (path_is_within(real, containers_own[i]) && !g_str_has_prefix(real, "/dev/shm/"))) {
+            return fail(error, ERROR_INVALID,
+                        "cannot share %s: jobs have their own %s; share a folder of data instead",
+                        given, containers_own[i]);
+        }
+    }
+    if (!g_ptr_array_find_with_equal_func(shares, real, g_str_equal, NULL)) {
+        g_ptr_array_add(shares, g_strdup(real));
+    }
+    return true;
+}
+
+static int by_path(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static bool resolve_shares(Config *config, char *const *from_flags, GError **error)
+{
+    g_autoptr(GPtrArray) shares = g_ptr_array_new_with_free_func(g_free);
+    char *const *lists[] = {config->shares, from_flags};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        for (char *const *path = lists[i]; path && *path; path++) {
+            if (!add_share(shares, *path, error)) {
+                return false;
+            }
+        }
+    }
+    g_ptr_array_sort(shares, by_path);
+    g_ptr_array_add(shares, NULL);
+    g_strfreev(config->shares);
+    config->shares = (GStrv)g_ptr_array_steal(shares, NULL);
+    return true;
+}
+
+Config *config_load(const ConfigFlags *flags, GError **error)
+{
+    if (flags->engine && !g_str_equal(flags->engine, "local")) {
+        error_set(error, ERROR_INVALID, "--engine: this version has only the \"local\" engine");
+        return NULL;
+    }
+    g_autoptr(Config) config = config_new();
+    if (flags->config_file && !read_file(config, flags->config_file, error)) {
+        return NULL;
+    }
+    config->state = g_strdup(flags->state);
+    config->database = g_strdup(flags->database);
+    if (flags->listen) {
+        g_free(config->listen);
+        config->listen = g_strdup(flags->listen);
+    }
+    if (!parse_listen(config, error) || !resolve_shares(config, flags->shares, error) ||
+        (flags->simulate && !parse_simulation(&config->simulation, flags->simulate, error))) {
+        return NULL;
+    }
+    return g_steal_pointer(&config);
+}
+
+const char *config_share_of(const Config *config, const char *path)
+{
+    for (char **share = config->shares; *share; share++) {
+        if (path_is_within(path, *share)) {
+            return *share;
+        }
+    }
+    return NULL;
+}
+
+void config_free(Config *config)
+{
+    fields_clear(config_fields, config);
+    fields_clear(simulation_fields, &config->simulation);
+    json_decref(config->env);
+    g_free(config->state);
+    g_free(config->database);
+    g_free(config->host);
+    g_free(config);
+}

@@ -1,0 +1,50 @@
+/* The site's settings: defaults, then the configuration file, then berthd's flags. Constant once
+ * the server runs. docs/configuration.md describes each. */
+#pragma once
+
+#include "base/json.h"
+
+/* What --simulate declared. A negative number leaves the real amount. */
+typedef struct {
+    bool enabled;
+    int64_t cpu_milli, memory_bytes, gpus, gpu_memory_bytes;
+    char *gpu_model;
+} Simulation;
+
+typedef struct {
+    char *state;
+    char *database;
+    char *listen;
+    char *host; /* These two are `listen`, parsed. */
+    int port;
+    char *tls_certificate, *tls_key;
+    GStrv shares; /* Real paths, parents before their children. */
+    Simulation simulation;
+
+    char *default_image;
+    GStrv registries, insecure_registries;
+    json_t *env;
+    GStrv ca_certificates;
+
+    int64_t stop_grace_s;
+    int64_t pids_max;
+    int64_t log_head_bytes, log_tail_bytes;
+    int64_t snapshot_bytes_max, snapshot_files_max;
+    int64_t upload_bytes_max;
+
+    char *runtime, *subnet;
+    GStrv cdi_folders, host_etc;
+} Config;
+
+typedef struct {
+    char *state, *config_file, *listen, *database, *engine, *simulate;
+    GStrv shares;
+} ConfigFlags;
+
+Config *config_load(const ConfigFlags *flags, GError **error);
+
+/* The share that holds this canonical path, or NULL. */
+const char *config_share_of(const Config *config, const char *path);
+
+void config_free(Config *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)

@@ -1,0 +1,97 @@
+/* The server's part of `berth doctor`. */
+#include "base/units.h"
+#include "server/nodes/nodes.h"
+#include "server/site/handlers.h"
+#include "server/site/state_folder.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Takes over `detail`. `remedy` is NULL when all is well. */
+static void add_check(json_t *checks, const char *name, const char *status, char *detail,
+                      const char *remedy)
+{
+    json_array_append_new(checks, json_pack("{ss ss so ss?}", "name", name, "status", status,
+                                            "detail", json_text(detail), "remedy", remedy));
+    g_free(detail);
+}
+
+static void check_state_folder(const Server *server, json_t *checks)
+{
+    int64_t free_bytes = state_free_bytes(server->state);
+    g_autofree char *size = size_format_rounded(MAX(free_bytes, 0));
+    bool low = free_bytes < 5 * GIB;
+    add_check(checks, "disk", low ? free_bytes < 256 * MIB ? "error" : "warning" : "ok",
+              g_strconcat(size, " is free for the server's state", NULL),
+              low ? "remove old jobs and images, or move the state folder" : NULL);
+
+    struct stat status;
+    if (stat(server->state->path, &status) == 0 && !server_is_single_user(server) &&
+        (status.st_uid != geteuid() || (status.st_mode & 022))) {
+        add_check(checks, "state folder", "warning",
+                  g_strdup("an account other than the server's can write to it"),
+                  "give it to root, with mode 0700");
+    }
+}
+
+static void check_shares(const Config *config, json_t *checks)
+{
+    for (char **share = config->shares; *share; share++) {
+        bool present = g_file_test(*share, G_FILE_TEST_IS_DIR);
+        add_check(checks, "share", present ? "ok" : "error",
+                  g_strconcat(*share, present ? "" : " is gone, so no job can start", NULL),
+                  present ? NULL : "mount it again, or restart berthd without it");
+    }
+}
+
+static void check_node(const Server *server, const char *name, const json_t *inventory,
+                       json_t *checks)
+{
+    g_autoptr(Link) link = nodes_link(server->nodes, name, NULL);
+    Resources size = inventory_size(inventory);
+    g_autofree char *cpus = milli_format(size.cpu_milli);
+    g_autofree char *memory = size_format_rounded(size.memory_bytes);
+    bool simulated = json_get_bool(inventory, "simulated");
+    if (!link) {
+        add_check(checks, "node", "error", g_strconcat(name, ": its agent is not connected", NULL),
+                  "see berthd's log");
+    } else {
+        add_check(checks, "node", simulated ? "warning" : "ok",
+                  g_strdup_printf("%s has %s CPUs, %s of memory and %" PRId64 " GPUs%s", name, cpus,
+                                  memory, size.gpu_milli / 1000, simulated ? " (simulated)" : ""),
+                  simulated ? "start berthd without --simulate to offer what is really there"
+                            : NULL);
+    }
+    if (json_get_text(inventory, "gpu_problem")) {
+        add_check(checks, "GPU driver", "error", g_strdup(json_get_text(inventory, "gpu_problem")),
+                  "check that nvidia-smi works, then restart berthd");
+    }
+    g_auto(GStrv) ids = inventory_gpu_ids(inventory);
+    g_autoptr(GArray) gpus = inventory_gpus(inventory, ids);
+    g_autoptr(json_t) of_engine =
+        engine_check(server->engine, (const ContainerGpu *)gpus->data, gpus->len);
+    json_array_extend(checks, of_engine);
+}
+
+bool list_checks(Call *call, GError **error)
+{
+    const Server *server = call->server;
+    g_autoptr(Rows) nodes = db_pool_query(
+        server->readers, "SELECT name, inventory FROM nodes ORDER BY name", NULL, error);
+    if (!nodes) {
+        return false;
+    }
+    json_t *checks = json_array();
+    check_state_folder(server, checks);
+    check_shares(server->config, checks);
+    if (rows_count(nodes) == 0) {
+        add_check(checks, "node", "error", g_strdup("no agent has ever connected"),
+                  "see berthd's log");
+    }
+    while (rows_next(nodes)) {
+        g_autoptr(json_t) inventory = json_loads(rows_text(nodes, "inventory"), 0, NULL);
+        check_node(server, rows_text(nodes, "name"), inventory, checks);
+    }
+    return call_reply(call, 200, json_pack("{so sn}", "items", checks, "next"));
+}

@@ -1,0 +1,126 @@
+#include "server/site/janitor.h"
+
+#include "base/file.h"
+#include "server/images/fetcher.h"
+#include "server/site/state_folder.h"
+#include "server/storage/snapshots.h"
+
+#define SWEEP_INTERVAL_US G_TIME_SPAN_HOUR
+
+struct Janitor {
+    Server *server;
+    GThread *thread;
+    GMutex lock; /* Guards what follows. */
+    GCond woken;
+    gint64 sweep_at_us;
+    bool has_trash, stopping;
+};
+
+static bool forget_trash(Txn *txn, void *data, GError **error)
+{
+    const GPtrArray *paths = data;
+    for (guint i = 0; i < paths->len; i++) {
+        if (!db_run(txn->db, "DELETE FROM trash WHERE path = $1", WITH(TEXT(paths->pdata[i])),
+                    error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* What cannot be deleted stays listed, for the next time. */
+static bool empty_trash(const Server *server, GError **error)
+{
+    g_autoptr(Rows) rows = db_pool_query(server->readers, "SELECT path FROM trash", NULL, error);
+    g_autoptr(GPtrArray) gone = g_ptr_array_new();
+    while (rows && rows_next(rows)) {
+        g_autofree char *path = state_path(server->state, "%s", rows_text(rows, "path"));
+        g_autoptr(GError) failure = NULL;
+        if (tree_remove(path, &failure)) {
+            g_ptr_array_add(gone, (char *)rows_text(rows, "path"));
+        } else {
+            g_warning("%s", failure->message);
+        }
+    }
+    return rows && (gone->len == 0 || writer_run(server->writer, forget_trash, gone, error));
+}
+
+/* Returns false when it is time to stop. */
+static bool await_work(Janitor *janitor, bool *sweep)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&janitor->lock);
+    while (!janitor->stopping && !janitor->has_trash &&
+           g_get_monotonic_time() < janitor->sweep_at_us) {
+        g_cond_wait_until(&janitor->woken, &janitor->lock, janitor->sweep_at_us);
+    }
+    janitor->has_trash = false;
+    *sweep = g_get_monotonic_time() >= janitor->sweep_at_us;
+    if (*sweep) {
+        janitor->sweep_at_us = g_get_monotonic_time() + SWEEP_INTERVAL_US;
+    }
+    return !janitor->stopping;
+}
+
+static bool tidy(const Server *server, bool sweep, GError **error)
+{
+    return empty_trash(server, error) &&
+           (!sweep || (writer_run(server->writer, snapshots_expire, NULL, error) &&
+                       fetcher_prune(server->fetcher, error)));
+}
+
+static void *work(void *data)
+{
+    Janitor *janitor = data;
+    for (bool sweep = false; await_work(janitor, &sweep);) {
+        g_autoptr(GError) error = NULL;
+        if (!tidy(janitor->server, sweep, &error)) {
+            g_message("tidying is put off: %s", error->message);
+        }
+    }
+    return NULL;
+}
+
+Janitor *janitor_start(Server *server)
+{
+    Janitor *janitor = g_new0(Janitor, 1);
+    janitor->server = server;
+    g_mutex_init(&janitor->lock);
+    g_cond_init(&janitor->woken);
+    janitor->thread = g_thread_new("janitor", work, janitor);
+    return janitor;
+}
+
+void janitor_stop(Janitor *janitor)
+{
+    g_mutex_lock(&janitor->lock);
+    janitor->stopping = true;
+    g_cond_signal(&janitor->woken);
+    g_mutex_unlock(&janitor->lock);
+    g_thread_join(janitor->thread);
+    g_cond_clear(&janitor->woken);
+    g_mutex_clear(&janitor->lock);
+    g_free(janitor);
+}
+
+static void wake(void *context, void *sweep)
+{
+    Janitor *janitor = ((Server *)context)->janitor;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&janitor->lock);
+    janitor->has_trash = true;
+    if (sweep) {
+        janitor->sweep_at_us = 0;
+    }
+    g_cond_signal(&janitor->woken);
+}
+
+bool janitor_discard(Txn *txn, const char *path, GError **error)
+{
+    txn_after_commit(txn, wake, GINT_TO_POINTER(false), NULL);
+    return db_run(txn->db, "INSERT INTO trash (path) VALUES ($1) ON CONFLICT DO NOTHING",
+                  WITH(TEXT(path)), error);
+}
+
+void janitor_sweep_after_commit(Txn *txn)
+{
+    txn_after_commit(txn, wake, GINT_TO_POINTER(true), NULL);
+}

@@ -1,0 +1,15 @@
+/* Deletes, in the background, what nothing refers to any more. */
+#pragma once
+
+#include "server/server.h"
+
+typedef struct Janitor Janitor;
+
+Janitor *janitor_start(Server *server);
+void janitor_stop(Janitor *janitor);
+
+/* Has a path under the state folder deleted if the change commits, even across a crash. */
+bool janitor_discard(Txn *txn, const char *path, GError **error);
+
+/* Brings forward the hourly search for unused snapshots and images. */
+void janitor_sweep_after_commit(Txn *txn);

@@ -1,0 +1,21 @@
+/* The folder that --state names, locked for one server. Everything private is in subfolders that
+ * only the server's account can enter; docs/architecture.md lists them. */
+#pragma once
+
+#include "server/site/config.h"
+
+typedef struct StateFolder {
+    char *path; /* Real and absolute. */
+    int lock_fd;
+} StateFolder;
+
+StateFolder *state_folder_open(const Config *config, GError **error);
+
+/* A path beneath the folder, to be freed with g_free(). */
+char *state_path(const StateFolder *state, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* What can still be written, or -1 if that is unknown. */
+int64_t state_free_bytes(const StateFolder *state);
+
+void state_folder_close(StateFolder *state);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(StateFolder, state_folder_close)

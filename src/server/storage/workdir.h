@@ -1,0 +1,20 @@
+/* A job's working directory: a folder under a share, used in place, or one of its own that starts
+ * as its snapshot and lasts until the job is removed. */
+#pragma once
+
+#include "server/jobs/job.h"
+#include "server/server.h"
+
+#define WORKDIR_IN_CONTAINER "/berth/work"
+
+/* Makes *path canonical, and checks that it is a shared folder which this user can enter. */
+bool workdir_check(const Server *server, Uid identity, char **path, GError **error);
+
+/* The job's own folder. It does not exist for a job that works in place. */
+char *workdir_path(const Server *server, const Job *job);
+
+/* Makes the job's own folder if it needs one and has none yet. */
+bool workdir_make(const Server *server, const Job *job, GError **error);
+
+/* Opens either kind. *seen_as receives its path as the job sees it. */
+int workdir_open(const Server *server, const Job *job, char **seen_as, GError **error);
