@@ -136,9 +136,12 @@ static bool search(const char *name, const char *folders, char found[static PATH
 
 static StartFailure find_and_execute(char *const *argv)
 {
-    const char *name = argv[0] ? argv[0] : "";
+    const char *name = argv[0];
     const char *folders = getenv("PATH");
     char path[PATH_MAX];
+    if (!name) {
+        return failure_of(START_NOT_FOUND, "the command is empty");
+    }
     if (strchr(name, '/')) {
         return execute(name, argv);
     }

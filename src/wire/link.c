@@ -163,7 +163,7 @@ void link_send_log(Link *link, WorkerId worker, int64_t offset, const void *byte
 
 static uint32_t next_channel_number(Link *link)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&link->mutex);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&link->mutex);
     return link->channels_opened++ << 1 | OPENED_HERE;
 }
 
