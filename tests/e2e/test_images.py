@@ -1,0 +1,218 @@
+"""Images from archives and from a registry."""
+
+import gzip
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import yaml
+from harness import require_programs, wait_until
+from image_builder import Image, Link, busybox_layer, oci_files, sha256, tar
+from machine import RUNTIMES, run
+
+
+@pytest.fixture(scope="module")
+def shared_site(make_module_site):
+    return make_module_site()
+
+
+@pytest.fixture
+def user(shared_site):
+    return shared_site.admin
+
+
+def on_busybox(*layers, **options):
+    return Image([busybox_layer(), *map(tar, layers)], **options)
+
+
+def load(user, archive, name="test"):
+    return user.api("PUT", f"/images/{name}", archive).json
+
+
+def run_on(user, image, script):
+    load(user, tar(image.docker_files()))
+    return user.run(script, "--image", "test")
+
+
+def stored(site, kind):
+    return {path.name for path in (site.state / "engine/images" / kind).iterdir()}
+
+
+PACKINGS = {
+    "docker": lambda image: tar(image.docker_files()),
+    "gzipped docker": lambda image: gzip.compress(tar(image.docker_files()), 1),
+    "oci": lambda image: tar(oci_files(image)),
+    "oci with zstd": lambda image: tar(oci_files(image, compression="zstd")),
+    "two architectures": lambda image: tar(oci_files(Image([tar({})], {}, "mips64le"), image)),
+}
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+def test_every_kind_of_archive_runs(user, packing):
+    require_programs("zstd")
+    image = on_busybox({"données/packing": packing})
+    assert load(user, PACKINGS[packing](image))["digest"] == image.digest
+    assert user.run("cat /données/packing", "--image", "test") == packing
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_an_image_gives_its_variables_but_not_its_entrypoint_or_user(make_site, runtime):
+    require_programs(runtime)
+    ann = make_site(config={"runtime": runtime}).add_user("ann")
+    variables = ["PATH=/bin:/custom", "GREETING=a=b", "NVIDIA_VISIBLE_DEVICES=all"]
+    image = on_busybox(settings={"Env": variables, "Entrypoint": ["/missing"], "User": "root"})
+    script = "echo $PATH $GREETING $NVIDIA_VISIBLE_DEVICES $(id -un) > /tmp/x; cat /tmp/x"
+    assert run_on(ann, image, script) == "/bin:/custom a=b void ann\n"
+
+
+def test_upper_layers_delete_and_replace_what_lower_ones_have(user):
+    image = on_busybox(
+        {"a/gone": "", "a/kept": "", "b/old": "", "c/old": "", "d/old": ""},
+        {"a/.wh.gone": "", "b/new": "", "b/.wh..wh..opq": "", ".wh.c": "", "c/new": ""},
+        {"d": "a file", "e": Link("d", hard=True)},
+    )
+    output = run_on(user, image, "echo /a/* /b/* /c/*; cat /e; stat -c ' %h' /d")
+    assert output == "/a/kept /b/new /c/new\na file 2\n"
+
+
+def test_an_opaque_root_hides_every_lower_layer(user):
+    image = Image([tar({"old": ""}), tar({".wh..wh..opq": ""}), busybox_layer()])
+    assert run_on(user, image, "test -e /old || echo hidden") == "hidden\n"
+
+
+def test_an_image_of_many_layers_runs_though_some_repeat(user):
+    layers = [{f"n/{number}": "", "top": str(number)} for number in range(200)]
+    image = on_busybox(*layers, {}, {}, layers[7])
+    assert run_on(user, image, "set /n/*; echo $#; cat /top") == "200\n7"
+
+
+def test_what_one_job_writes_the_next_does_not_see(user):
+    run_on(user, on_busybox(), "echo > /tmp/mine && echo > /mine")
+    assert user.run("ls /tmp/mine /mine 2>/dev/null; echo clean", "--image", "test") == "clean\n"
+
+
+def test_links_in_an_image_do_not_lead_to_the_machine(user, tmp_path):
+    victim = tmp_path / "victim"
+    victim.write_text("machine:x:77:77::/:/bin/sh\n")
+    links = {f"etc/{name}": Link(str(victim)) for name in ("passwd", "hosts", "resolv.conf")}
+    output = run_on(user, on_busybox({**links, "tmp": Link(str(tmp_path))}), "cat /etc/passwd")
+    assert output.startswith("admin:") and "machine" not in output
+    assert victim.read_text() == "machine:x:77:77::/:/bin/sh\n"
+    assert tmp_path.stat().st_mode & 0o777 == 0o700
+
+
+def test_images_share_layers_even_when_imported_at_once(site):
+    images = [on_busybox({"number": str(number % 2)}) for number in range(6)]
+    with ThreadPoolExecutor(len(images)) as pool:
+        archives = [tar(image.docker_files()) for image in images]
+        answers = pool.map(lambda n: load(site.admin, archives[n], f"i{n}"), range(len(images)))
+        assert [answer["digest"] for answer in answers] == [image.digest for image in images]
+    assert len(stored(site, "layers")) == 3
+    assert site.admin.run("cat /number", "--image", "i5") == "1"
+
+
+def test_a_removed_image_takes_only_its_own_layers(site):
+    kept, removed = on_busybox({"kept": "yes"}), on_busybox({"removed": ""})
+    load(site.admin, tar(kept.docker_files()), "kept")
+    load(site.admin, tar(removed.docker_files()), "removed")
+    site.admin.berth("image", "rm", "removed")
+    wait_until(lambda: stored(site, "layers") == set(map(sha256, kept.layers)), "the layer to go")
+    assert site.admin.run("cat /kept", "--image", "kept") == "yes"
+
+
+def broken_archives():
+    image = Image([tar({"first": "fine"}), tar({"second": "fine"})])
+    files = image.docker_files()
+    config = f"{sha256(image.config)}.json"
+    return {
+        "not a whole tar": b"This is a text file.\n" * 100,
+        "not an image": tar({"readme": ""}),
+        "layer 2 of the image: it is damaged": tar({**files, "1/layer.tar": tar({"other": ""})}),
+        "the image is damaged": tar({**files, config: image.config + b" "}),
+        "lacks 1/layer.tar": tar({**files, "1/layer.tar": Link("/etc/passwd")}),
+        "several images": tar({**files, "manifest.json": "[{}, {}]"}),
+        "linux/mips64le": tar(Image(image.layers, {}, "mips64le").docker_files()),
+        "leads out": tar(Image([image.layers[0], tar({"../escape": ""})]).docker_files()),
+        "Truncated": tar(files)[:12000],
+    }
+
+
+@pytest.mark.parametrize("complaint", broken_archives())
+def test_a_broken_archive_is_refused_and_leaves_nothing(shared_site, user, complaint):
+    before = stored(shared_site, "layers"), stored(shared_site, "manifests")
+    answer = user.api("PUT", "/images/broken", broken_archives()[complaint], status=400)
+    assert complaint in answer.message
+    assert stored(shared_site, "layers") <= before[0]
+    assert stored(shared_site, "manifests") <= before[1]
+    assert not stored(shared_site, "scratch")
+
+
+class Registry:
+    def __init__(self, folder):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.address, self.folder = f"127.0.0.1:{self.port}", folder
+        storage = {"filesystem": {"rootdirectory": str(folder / "blobs")}}
+        settings = {"version": 0.1, "storage": storage, "http": {"addr": self.address}}
+        (folder / "settings.yaml").write_text(yaml.safe_dump(settings))
+        with (folder / "access.log").open("w") as log:
+            command = ["docker-registry", "serve", folder / "settings.yaml"]
+            self.process = subprocess.Popen(command, stdout=log, stderr=subprocess.DEVNULL)
+
+    def answers(self):
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def push(self, name, *images):
+        archive = self.folder / "pushed.tar"
+        archive.write_bytes(tar(oci_files(*images)))
+        target = f"docker://{self.address}/{name}"
+        run("skopeo", "copy", "--all", "--dest-tls-verify=false", f"oci-archive:{archive}", target)
+        return f"{self.address}/{name}"
+
+    def downloads(self, image):
+        """How often the image's top layer was fetched."""
+        blob = sha256(gzip.compress(image.layers[-1], 1, mtime=0))
+        lines = (self.folder / "access.log").read_text().splitlines()
+        return sum('"GET ' in line and blob in line for line in lines)
+
+
+@pytest.fixture
+def registry(tmp_path):
+    require_programs("docker-registry", "skopeo")
+    registry = Registry(tmp_path)
+    with registry.process:
+        try:
+            wait_until(registry.answers, "the registry")
+            yield registry
+        finally:
+            registry.process.kill()
+
+
+@pytest.fixture
+def puller(make_site, registry):
+    return make_site(config={"registries": [registry.address]}).admin
+
+
+def test_an_image_is_downloaded_once_however_many_jobs_want_it(registry, puller):
+    image = on_busybox({"version": "one"})
+    name = registry.push("team/trainer:v1", Image([tar({})], {}, "mips64le"), image)
+    jobs = [puller.submit("cat /version", image=name) for _ in range(4)]
+    assert [puller.wait(job)["state"] for job in jobs] == ["succeeded"] * 4
+    assert puller.run("cat /version", "--image", name) == "one"
+    assert registry.downloads(image) == 1
+
+
+def test_a_tag_that_has_moved_is_pulled_again(registry, puller):
+    for version in ("one", "two"):
+        name = registry.push("trainer:latest", on_busybox({"version": version}))
+        assert puller.run("cat /version", "--image", name) == version
+
+
+def test_a_pull_that_fails_says_why(registry, puller):
+    foreign = registry.push("foreign:v1", Image([tar({})], {}, "mips64le"))
+    for name, why in [(f"{registry.address}/absent:v1", "no such image"), (foreign, "mips64le")]:
+        job = puller.wait(puller.submit("true", image=name))
+        assert job["state"] == "failed" and why in job["reason"]
+    assert not stored(puller.site, "scratch") and not stored(puller.site, "layers")
