@@ -127,17 +127,30 @@ static bool add_secrets(Server *server, const Job *job, const JobSpec *spec, jso
     return reader.db;
 }
 
+static json_t *own_variables(const Server *server, const Job *job, const char *cwd)
+{
+    g_autofree char *home = home_path(server, job);
+    /* OpenMP would start a thread for each of the machine's cores, to be throttled by the CPU
+     * limit. The usual layout is one process for each GPU. */
+    int64_t threads = job->resources.cpu_milli / MAX(job->resources.gpu_milli, 1000);
+    json_t *variables = json_object();
+    json_object_set_new(variables, "HOME", json_text(as_seen(server, home, HOME_IN_CONTAINER)));
+    json_object_set_new(variables, "PWD", json_text(cwd));
+    json_object_set_new(variables, "USER", json_text(job->user));
+    json_object_set_new(variables, "LOGNAME", json_text(job->user));
+    json_object_set_new(variables, "PYTHONUNBUFFERED", json_text("1"));
+    json_object_set_new(variables, "OMP_NUM_THREADS", json_sprintf("%" PRId64, MAX(threads, 1)));
+    json_object_set_new(variables, "BERTH_JOB_ID", json_sprintf("%" PRId64, job->id));
+    json_object_set_new(variables, "BERTH_JOB_NAME", json_text(job->name));
+    json_object_set_new(variables, "BERTH_ATTEMPT", json_sprintf("%d", job->attempt));
+    return variables;
+}
+
 /* Each layer overrides the one before: our defaults, the site's, the job's, its secrets. */
 static json_t *list_variables(Server *server, const Job *job, const JobSpec *spec, const char *cwd,
                               GError **error)
 {
-    g_autofree char *home = home_path(server, job);
-    g_autofree char *id = g_strdup_printf("%" PRId64, job->id);
-    g_autofree char *attempt = g_strdup_printf("%d", job->attempt);
-    g_autoptr(json_t) variables = json_pack(
-        "{so so ss ss ss ss ss ss}", "HOME", json_text(as_seen(server, home, HOME_IN_CONTAINER)),
-        "PWD", json_text(cwd), "USER", job->user, "LOGNAME", job->user, "PYTHONUNBUFFERED", "1",
-        "BERTH_JOB_ID", id, "BERTH_JOB_NAME", job->name, "BERTH_ATTEMPT", attempt);
+    g_autoptr(json_t) variables = own_variables(server, job, cwd);
     if (*server->config->ca_certificates) {
         g_autofree char *bundle = state_path(server->state, CA_BUNDLE_FILE);
         ca_bundle_add_variables(variables, as_seen(server, bundle, CA_BUNDLE_IN_CONTAINER));

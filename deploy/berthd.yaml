@@ -1,0 +1,29 @@
+# Settings for berthd. Each line shows the default, or an example where there is none.
+# Restart the service after a change; running jobs carry on. See docs/configuration.md.
+
+# listen: 127.0.0.1:7420          # 0.0.0.0:7420 serves other machines, over TLS
+# tls_certificate: /etc/berth/server.crt
+# tls_key: /etc/berth/server.key
+
+# shares: [/data, /home]          # Visible at the same path in every job
+
+# env:                            # For every job
+#   https_proxy: http://proxy.example:3128
+# ca_certificates: [/etc/berth/site-ca.crt]
+
+# default_image: host
+# registries: [docker.io, ghcr.io, nvcr.io, quay.io]
+# insecure_registries: []
+
+# stop_grace: 10s
+# pids_max: 16384
+# log_head: 16M
+# log_tail: 48M
+# snapshot_size_max: 512M
+# snapshot_files_max: 100000
+# upload_size_max: 64G
+
+# runtime: crun
+# subnet: 10.88.0.0/20
+# cdi_folders: [/etc/cdi, /var/run/cdi]
+# host_etc: [pip.conf]
