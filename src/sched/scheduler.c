@@ -310,7 +310,7 @@ char *scheduler_explain(const Scheduler *scheduler, int64_t job)
     g_autoptr(GPtrArray) fronts = line_fronts(scheduler);
     const Entry *oldest = g_tree_node_key(fronts->pdata[oldest_front(fronts)]);
     if (resources_fit(oldest->resources, node->room)) {
-        return g_strdup("is being placed");
+        return NULL;
     }
     return g_strdup_printf("waits behind job %" PRId64 ", which came first and needs the room",
                            oldest->job);

@@ -33,7 +33,8 @@ void scheduler_forget(Scheduler *scheduler, int64_t job);
 /* Up to `count_max` Placements that can all start now. */
 GPtrArray *scheduler_decide(const Scheduler *scheduler, guint count_max);
 
-/* Why a job waits, as a sentence without a subject; NULL if it is not in the queue. */
+/* Why a job waits, as a sentence without a subject; NULL if it is not in the queue, or is about to
+ * be placed. */
 char *scheduler_explain(const Scheduler *scheduler, int64_t job);
 
 /* Completes a request with defaults, and refuses it if no node could ever run it. On refusal,
