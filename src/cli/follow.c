@@ -94,10 +94,10 @@ static bool is_at_attempt(const Reader *reader, const json_t *job)
 static bool await_start(Reader *reader, json_t **job, GError **error)
 {
     g_autofree char *said = NULL;
-    while (is_at_attempt(reader, *job) && (job_is(*job, "pending") || job_is(*job, "starting"))) {
+    while (is_at_attempt(reader, *job) && job_is(*job, "pending")) {
         const char *reason = json_get_text(*job, "reason");
         if (reason && g_strcmp0(reason, said) != 0) {
-            say("Job %" PRId64 " is %s: %s", reader->id, json_get_text(*job, "state"), reason);
+            say("Job %" PRId64 " is pending: %s", reader->id, reason);
             g_free(said);
             said = g_strdup(reason);
         }

@@ -38,8 +38,10 @@ static void *work_on_archive(void *data)
     return NULL;
 }
 
-static bool exchange(Cli *cli, const char *address, bool uploading, int fd, GError **error)
+static bool exchange(Cli *cli, int64_t id, const char *remote, bool uploading, int fd,
+                     GError **error)
 {
+    g_autofree char *address = api_path("/jobs/%" PRId64 "/files?path=%s", id, remote);
     g_autoptr(Progress) progress = progress_new("Copying", -1);
     const HttpStream stream = {fd, -1, progress_update, progress};
     const HttpCall up = {"PUT", address, .upload = &stream, .patience_s = API_SLOW_S};
@@ -63,9 +65,8 @@ static bool transfer(Cli *cli, int64_t id, const char *remote, Copy copy, GError
     umask(copy.mask);
     GThread *worker = g_thread_new("archive", work_on_archive, &copy);
 
-    g_autofree char *address = api_path("/jobs/%" PRId64 "/files?path=%s", id, remote);
     g_autoptr(GError) refusal = NULL;
-    bool exchanged = exchange(cli, address, copy.uploading, ends[!copy.uploading], &refusal);
+    bool exchanged = exchange(cli, id, remote, copy.uploading, ends[!copy.uploading], &refusal);
     /* Either side's failure breaks the pipe and fails the other. The first is the cause. */
     bool worker_is_cause = exchanged || copy.failed;
     close(ends[!copy.uploading]);
@@ -117,6 +118,20 @@ static bool download(Cli *cli, int64_t id, const char *remote, const char *local
     return true;
 }
 
+/* Unpacks an empty archive there, to learn what would otherwise take a whole upload. */
+static bool check_remote_folder(Cli *cli, int64_t id, const char *remote, GError **error)
+{
+    static const char end_mark[1024];
+    int ends[2];
+    if (!g_unix_open_pipe(ends, FD_CLOEXEC, error)) {
+        return false;
+    }
+    auto_fd int archive = ends[0];
+    fd_write_all(ends[1], end_mark, sizeof end_mark);
+    close(ends[1]);
+    return exchange(cli, id, remote, true, archive, error);
+}
+
 static bool upload(Cli *cli, const char *local, int64_t id, const char *remote, GError **error)
 {
     char real[PATH_MAX];
@@ -126,10 +141,10 @@ static bool upload(Cli *cli, const char *local, int64_t id, const char *remote, 
     bool is_folder = g_file_test(real, G_FILE_TEST_IS_DIR);
     g_autofree char *folder = is_folder ? g_strdup(real) : parent_of(real);
     g_autofree char *name = own_name(is_folder ? "." : real);
-    g_autofree char *same_name = own_name(local);
     g_autoptr(GError) problem = NULL;
-    if (transfer(cli, id, remote, (Copy){true, folder, name, same_name}, &problem)) {
-        return true;
+    if (check_remote_folder(cli, id, remote, &problem)) {
+        g_autofree char *same_name = own_name(local);
+        return transfer(cli, id, remote, (Copy){true, folder, name, same_name}, error);
     }
     /* If PATH is no folder of the job's, it is the name to give the copy. */
     if (error_code(problem) != ERROR_NOT_FOUND || (!is_folder && g_str_has_suffix(remote, "/"))) {
@@ -138,7 +153,8 @@ static bool upload(Cli *cli, const char *local, int64_t id, const char *remote, 
     }
     g_autofree char *parent = parent_of(remote);
     g_autofree char *new_name = own_name(remote);
-    return transfer(cli, id, parent, (Copy){true, folder, name, new_name}, error);
+    return check_remote_folder(cli, id, parent, error) &&
+           transfer(cli, id, parent, (Copy){true, folder, name, new_name}, error);
 }
 
 /* Where the path starts in "JOB:PATH"; NULL for a local name. As in scp, "./a:b" is local. */

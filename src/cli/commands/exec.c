@@ -4,32 +4,19 @@
 
 #include <unistd.h>
 
-static bool await_running(Cli *cli, json_t **job, GError **error)
-{
-    /* `berth exec $(berth run --detach ...)` should not have to race the job's start. */
-    while (job_is(*job, "starting") ||
-           (job_is(*job, "pending") && !json_get_text(*job, "reason"))) {
-        if (!job_await_change(cli, job, error)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static bool exec(Cli *cli, GError **error)
 {
     static char *const shell[] = {"sh", "-c", "command -v bash >/dev/null && exec bash; exec sh",
                                   NULL};
     const Arguments *arguments = cli->arguments;
-    g_autoptr(json_t) job = arguments_exclude(arguments, "tty", "no-tty", error)
-                                ? job_get(cli, arguments_operand(arguments, 0), error)
-                                : NULL;
-    if (!job || !await_running(cli, &job, error)) {
+    int64_t id = 0;
+    if (!arguments_exclude(arguments, "tty", "no-tty", error) ||
+        !job_find(cli, arguments_operand(arguments, 0), &id, error)) {
         return false;
     }
     bool tty = arguments_have(arguments, "tty") || (!arguments_have(arguments, "no-tty") &&
                                                     isatty(STDIN_FILENO) && isatty(STDOUT_FILENO));
-    g_autofree char *path = api_path("/jobs/%" PRId64 "/exec", job_id(job));
+    g_autofree char *path = api_path("/jobs/%" PRId64 "/exec", id);
     g_autoptr(WebSocket) socket = api_websocket(cli, path, error);
     return socket && terminal_attach(socket, arguments->program ? arguments->program : shell, tty,
                                      &cli->exit_code, error);
