@@ -52,5 +52,6 @@ endif
 
 subdir('deploy')
 if with_server and get_option('tests')
+  subdir('bench')
   subdir('tests')
 endif

@@ -1,0 +1,7 @@
+unit_tests += {
+  'database': [files('database.c'), [db_dep]],
+  'references': [files('references.c'), [server_dep]],
+  'routes': [files('routes.c'), [server_dep]],
+  'scheduler': [files('scheduler.c'), [sched_dep]],
+  'verdicts': [files('verdicts.c'), [server_dep]],
+}

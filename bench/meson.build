@@ -1,0 +1,1 @@
+shared_module('slow-fsync', 'slow_fsync.c', override_options: ['b_sanitize=none'])

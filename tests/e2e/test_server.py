@@ -1,0 +1,159 @@
+"""berthd itself: its flags, its configuration, its state and its modes."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+
+import api_schema
+import pytest
+from harness import BUILD, ROOT, base_environment, require, require_programs, wait_until
+
+
+def refusal_of(command):
+    ended = subprocess.run(
+        command, env=base_environment(), capture_output=True, text=True, timeout=60
+    )
+    assert ended.returncode in (1, 2) and "Sanitizer" not in ended.stderr, ended.stderr
+    return ended.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--simulate", "gpus=many"], "--simulate: gpus"),
+        (["--simulate", "cpu=4"], 'did you mean "cpus"'),
+        (["--listen", "7420"], "HOST:PORT"),
+        (["--share", "/no/such/folder"], "cannot share /no/such/folder"),
+        (["--share", "/"], "jobs have their own"),
+        (["--engine", "slurm"], "--engine"),
+        (["--config", "/no/such/file"], "cannot read /no/such/file"),
+        (["--database", "mysql://user:hunter2@localhost"], "sqlite:PATH"),
+    ],
+)
+def test_bad_flags_are_explained(tmp_path, flags, words):
+    said = refusal_of([BUILD / "berthd", "--state", tmp_path / "state", *flags])
+    assert words in said and "hunter2" not in said
+
+
+def test_a_bad_configuration_names_its_line(make_site):
+    site = make_site(containers=False, start=False, config={"log_haed": "1M"})
+    assert 'line 1: log_haed: unknown key; did you mean "log_head"' in refusal_of(site.command())
+    assert not site.state.exists()
+
+
+def test_the_packaged_configuration_works_as_it_is(make_site):
+    site = make_site(args=["--config", ROOT / "deploy/berthd.yaml"])
+    assert site.admin.run("echo hello") == "hello\n"
+
+
+def test_two_servers_cannot_share_a_state_folder(any_site):
+    assert "another berthd" in refusal_of(any_site.command())
+    assert (any_site.state / "admin.env").exists()
+    assert any_site.admin.run("echo still here") == "still here\n"
+
+
+def test_a_database_from_a_later_release_is_left_alone(make_site):
+    site = make_site(containers=False)
+    site.stop()
+    database = sqlite3.connect(site.state / "database/berth.db", isolation_level=None)
+    database.execute("UPDATE counters SET value = value + 100 WHERE name = 'schema'")
+    assert "install the release that wrote it" in refusal_of(site.command())
+    database.execute("UPDATE counters SET value = value - 100 WHERE name = 'schema'")
+    database.close()
+
+
+def test_a_lost_key_is_not_replaced_while_secrets_need_it(make_site):
+    site = make_site(containers=False)
+    site.admin.api("PUT", "/secrets/KEY", {"value": "kept"})
+    site.stop()
+    key = site.state / "keys/secrets.key"
+    key.rename(site.folder / "backup")
+    assert "restore it from a backup" in refusal_of(site.command())
+    (site.folder / "backup").rename(key)
+    assert site.start().admin.run("echo $KEY", "--secret", "KEY") == "kept\n"
+
+
+def test_the_served_document_is_the_one_that_the_tests_hold_it_to(admin):
+    assert admin.api("GET", "/openapi.json").json == api_schema.DOCUMENT
+
+
+@pytest.mark.parametrize("containers", [True, False])
+def test_site_variables_and_authorities_reach_every_job(make_site, tmp_path, containers):
+    require_programs("openssl")
+    pem = tmp_path / "ca.pem"
+    subprocess.run(
+        [
+            *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=Site CA"),
+            *("-keyout", pem, "-out", pem),
+        ],
+        check=True,
+        capture_output=True,
+    )
+    config = {"env": {"MIRROR": "site", "PROXY": "site"}, "ca_certificates": [str(pem)]}
+    admin = make_site(containers, config=config).admin
+    assert admin.run("echo $MIRROR $PROXY", "--env", "PROXY=own") == "site own\n"
+    trusted = "import ssl; print(ssl.create_default_context().get_ca_certs())"
+    assert "Site CA" in admin.berth("run", "--", "/usr/bin/python3", "-c", trusted).stdout
+    assert "PRIVATE KEY" not in admin.run("cat $REQUESTS_CA_BUNDLE")
+
+
+def test_without_root_it_says_so_and_runs_plain_processes_for_one_user(make_site):
+    require(os.geteuid() == 0, "root, to become somebody else")
+    site = make_site(start=False, user=65534, group=65534, extra_groups=[], cwd="/")
+    for program in ("berthd", "berth-agent", "berth-launcher"):
+        shutil.copy(BUILD / program, site.folder)
+    site.program = site.folder / "berthd"
+    site.state.mkdir()
+    os.chown(site.state, 65534, 65534)
+    admin = site.start().admin
+
+    assert "single-user mode" in site.log_file.read_text()
+    ran = admin.berth("run", "--", "id", "-u")
+    assert ran.stdout == "65534\n" and "single-user" in ran.stderr
+    assert admin.job(1)["single_user"]
+    assert "single-user" in admin.api("POST", "/users", {"name": "bob"}, 409).message
+    with_image = {"command": "true", "image": "localhost/x"}
+    assert "single-user" in admin.api("POST", "/jobs", with_image, 400).message
+
+
+def test_a_site_with_several_users_never_falls_back_to_plain_processes(site):
+    site.add_user("alice")
+    site.stop()
+    site.config = {"runtime": "none"}
+    assert "several users" in refusal_of(site.command())
+    site.config = {}
+
+
+def test_a_job_that_no_longer_fits_the_machine_holds_up_no_other(make_site):
+    site = make_site(containers=False)
+    holder = site.admin.submit(["sleep", "600"], cpus=64, memory="1G")
+    large = site.admin.submit(["true"], gpus=8, cpus=1)
+    site.admin.wait(holder, "running")
+    site.stop()
+    site.simulate = "cpus=64,memory=256G,gpus=2"
+    admin = site.start().admin
+    small = admin.submit(["true"], gpus=2, cpus=1)
+    admin.berth("stop", holder)
+    admin.wait(small, "succeeded")
+    assert admin.job(large)["reason"] == "asks for more than any node now has"
+
+
+def test_a_full_disk_refuses_new_jobs_and_loses_no_end_of_an_old_one(make_site, request):
+    site = make_site(start=False)
+    disk = site.folder / "small"
+    disk.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4M", "tmpfs", disk], check=True)
+    request.addfinalizer(lambda: subprocess.run(["umount", "--lazy", disk], check=True))
+    site.args = ["--database", f"sqlite:{disk}/berth.db"]
+    admin = site.start().admin
+    job = admin.submit(f"until test -e {site.share}/go; do sleep 0.02; done; exit 5")
+    admin.wait(job, "running")
+
+    subprocess.run(["dd", "if=/dev/zero", f"of={disk}/filler", "bs=4k"], capture_output=True)
+    assert "full" in admin.api("POST", "/jobs", {"command": "true"}, 507).message
+    (site.share / "go").touch()
+    wait_until(lambda: "keep trying" in site.log_file.read_text(), "the end to be held back")
+    (disk / "filler").unlink()
+    assert admin.wait(job)["exit_code"] == 5
+    assert len(admin.json("ls")) == 1
