@@ -1,5 +1,5 @@
 # Settings for berthd. Each line shows the default, or an example where there is none.
-# Restart the service after a change; running jobs carry on. See docs/configuration.md.
+# Restart the service after a change; running jobs carry on. See docs/administration.md.
 
 # listen: 127.0.0.1:7420          # 0.0.0.0:7420 serves other machines, over TLS
 # tls_certificate: /etc/berth/server.crt
@@ -24,6 +24,6 @@
 # upload_size_max: 64G
 
 # runtime: crun
-# subnet: 10.88.0.0/20
+# subnet: 172.30.0.0/22
 # cdi_folders: [/etc/cdi, /var/run/cdi]
 # host_etc: [pip.conf]

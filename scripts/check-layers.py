@@ -34,7 +34,7 @@ ENGINE_CHOOSERS = ["server/server.c"]
 
 
 def problems_in(source: Path, relative: Path) -> Iterator[str]:
-    own = relative.parts[0]
+    own, chooses_engine = relative.parts[0], str(relative) in ENGINE_CHOOSERS
     if own not in RANK:
         yield f"its folder has no layer in {Path(__file__).name}"
         return
@@ -45,9 +45,8 @@ def problems_in(source: Path, relative: Path) -> Iterator[str]:
                 yield f"<{header}> belongs in {' or '.join(LIBRARY_HOMES[header])}"
         elif used != own and RANK.get(used, len(LAYERS)) >= RANK[own]:
             yield f'"{header}" is not in a lower layer'
-        elif used == "engine" != own and header != "engine/engine.h":
-            if str(relative) not in ENGINE_CHOOSERS:
-                yield f'"{header}" is private to the engines'
+        elif used == "engine" != own and header != "engine/engine.h" and not chooses_engine:
+            yield f'"{header}" is private to the engines'
 
 
 def main() -> int:

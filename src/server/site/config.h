@@ -1,5 +1,5 @@
 /* The site's settings: defaults, then the configuration file, then berthd's flags. Constant once
- * the server runs. docs/configuration.md describes each. */
+ * the server runs. docs/administration.md describes each. */
 #pragma once
 
 #include "base/json.h"
