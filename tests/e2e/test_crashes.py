@@ -1,0 +1,166 @@
+"""kill -9 of the server or the agent, at any point, changes nothing for a job."""
+
+import contextlib
+import http.client
+import os
+import random
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from harness import wait_until
+
+KILLS = 12
+MODES = pytest.mark.parametrize("containers", [True, False], ids=["containers", "single-user"])
+
+
+def numbered(count):
+    return "".join(f"{n}\n" for n in range(1, count + 1))
+
+
+def await_file(path):
+    return f"until [ -e {path} ]; do sleep 0.01; done"
+
+
+def has_exited(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1][0] == "Z"
+    return True
+
+
+def launcher_pid(site):
+    """Of the site's one running job."""
+    (program,) = site.state.glob("node/kits/*/berth-launcher")
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "exe").samefile(program):
+                return int(process.name)
+    raise AssertionError("no launcher is running")
+
+
+def assert_ran_undisturbed(user, job, exit_code, log):
+    state = "failed" if exit_code else "succeeded"
+    seen = user.wait(job, state)
+    assert (seen["exit_code"], seen["attempt"]) == (exit_code, 1), seen
+    assert user.log(job) == log
+    kinds = [event["kind"] for event in user.events(job)]
+    assert kinds == ["pending", "starting", "running", state]
+
+
+def submit_until_acknowledged(site, key, script):
+    def attempt():
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            spec, headers = {"command": script, "gpus": 1}, {"Idempotency-Key": key}
+            answer = site.admin.api("POST", "/jobs", spec, status=any, headers=headers)
+            return answer.status < 300 and answer.json["id"]
+        return None
+
+    return wait_until(attempt, "a submission to be acknowledged")
+
+
+def submit_until_told(site, chance, enough):
+    """Returns (job, exit code, lines) for each job. Each notes in the share that it has run."""
+    jobs = []
+    while not enough.wait(chance.uniform(0.02, 0.12)):
+        exit_code, lines = chance.choice([0, 0, 3]), chance.choice([0, 1, 400, 4000])
+        script = (
+            f"echo $BERTH_JOB_ID >> {site.share}/runs; for n in $(seq {lines}); do echo $n; "
+            f"case $n in *00) sleep 0.01; esac; done; exit {exit_code}"
+        )
+        jobs.append((submit_until_acknowledged(site, f"key-{len(jobs)}", script), exit_code, lines))
+    return jobs
+
+
+def crash(site, victim):
+    if victim == "server":
+        site.kill()
+        site.start()
+    else:
+        agent = site.agent_pid()
+        os.kill(agent, signal.SIGKILL)
+        wait_until(lambda: site.agent_pid() != agent, "a new agent")
+
+
+@MODES
+@pytest.mark.parametrize("victim", ["server", "agent"])
+def test_kills_at_random_points_lose_repeat_and_disturb_nothing(make_site, victim, containers):
+    seed = int(os.environ.get("BERTH_SEED", "1"))
+    site = make_site(containers=containers)
+    (site.share / "runs").touch()
+    (site.share / "runs").chmod(0o666)
+    chance, enough = random.Random(seed), threading.Event()
+    steady = site.admin.submit(
+        f"n=0; until [ -e {site.share}/end ]; do n=$((n+1)); echo $n; sleep 0.005; done; "
+        f"echo $n > {site.share}/count"
+    )
+    with ThreadPoolExecutor() as pool:
+        submitting = pool.submit(submit_until_told, site, random.Random(-seed - 1), enough)
+        try:
+            for _ in range(KILLS):
+                time.sleep(chance.uniform(0, 0.4))  # Chooses the point; nothing depends on it.
+                crash(site, victim)
+        finally:
+            enough.set()
+    jobs = submitting.result()
+
+    for job, exit_code, lines in jobs:
+        assert_ran_undisturbed(site.admin, job, exit_code, numbered(lines))
+    runs = sorted(map(int, (site.share / "runs").read_text().split()))
+    assert runs == [job for job, _, _ in jobs]
+    (site.share / "end").touch()
+    site.admin.wait(steady)
+    assert_ran_undisturbed(site.admin, steady, 0, numbered(int((site.share / "count").read_text())))
+    assert len(site.admin.json("ls")) == len(jobs) + 1
+    wait_until(lambda: not any((site.state / "node/workers").iterdir()), "the spools to go")
+
+
+@MODES
+def test_an_exit_during_an_outage_is_recorded_once(make_site, containers):
+    site = make_site(containers=containers)
+    job = site.admin.submit(f"seq 5; {await_file(site.share / 'go')}; seq 6 50000; exit 9")
+    site.admin.wait_for_output(job, "5\n")
+    launcher, agent = launcher_pid(site), site.agent_pid()
+
+    site.kill()
+    wait_until(lambda: has_exited(agent), "the agent to follow the server")
+    (site.share / "go").touch()
+    wait_until(lambda: has_exited(launcher), "the job to end")
+
+    for _ in range(2):
+        site.start()
+        assert_ran_undisturbed(site.admin, job, 9, numbered(50000))
+        site.kill()
+
+
+def test_a_job_prints_on_while_the_agent_is_frozen(any_site, admin):
+    go, done = any_site.share / "go", any_site.share / "done"
+    job = admin.submit(f"{await_file(go)}; seq 1000000; touch {done}")
+    admin.wait(job, "running")
+    agent = any_site.agent_pid()
+    os.kill(agent, signal.SIGSTOP)
+    try:
+        go.touch()
+        wait_until(done.exists, "the job to print everything")
+    finally:
+        os.kill(agent, signal.SIGKILL)
+    assert_ran_undisturbed(admin, job, 0, numbered(1000000))
+
+
+def test_a_job_can_be_entered_and_stopped_after_a_crash(any_site):
+    job = any_site.admin.submit(["sleep", "600"])
+    any_site.admin.wait(job, "running")
+    crash(any_site, "server")
+    assert any_site.admin.berth("exec", job, "--", "echo", "inside").stdout == "inside\n"
+    any_site.admin.berth("stop", job)
+    assert any_site.admin.wait(job, "stopped")["attempt"] == 1
+
+
+def test_a_killed_launcher_fails_its_job_and_keeps_the_output(any_site, admin):
+    job = admin.submit("echo so far; exec sleep 600")
+    admin.wait_for_output(job, "so far\n")
+    os.kill(launcher_pid(any_site), signal.SIGKILL)
+    admin.wait(job, "failed")
+    assert admin.log(job) == "so far\n"
