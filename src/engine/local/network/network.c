@@ -114,8 +114,8 @@ static bool build(Network *network, const char *folder, const char *subnet, GErr
     network->mtu = outbound_mtu(routes);
     bool settled = subnet ? subnet_parse(subnet, &network->subnet, error)
                           : settle_subnet(network, folder, routes, error);
-    return settled && firewall_install(network->bridge, error) &&
-           make_bridge(network, netlink, error);
+    return settled && make_bridge(network, netlink, error) &&
+           firewall_install(network->bridge, error);
 }
 
 Network *network_open(const char *folder, const char *tag, const char *subnet, GError **error)
@@ -290,7 +290,7 @@ static void delete_links(const Network *network)
 void network_close(Network *network, bool dismantle)
 {
     g_async_queue_unref(network->spares);
-    if (dismantle) {
+    if (dismantle && network->bridge_index) {
         delete_links(network);
         firewall_remove(network->bridge);
     }

@@ -5,6 +5,7 @@
 #include "engine/local/small_file.h"
 
 #include <string.h>
+#include <sys/mount.h>
 
 enum {
     VERSION_TIMEOUT_MS = 10000,
@@ -33,6 +34,15 @@ Runtime *runtime_find(const char *wanted, GError **error)
     return runtime;
 }
 
+/* To keep a container from writing to its program, a runtime executes itself a second time from a
+ * read-only mount, unless it is on one already. */
+static void spare_second_exec(const Runtime *runtime)
+{
+    if (mount(runtime->path, runtime->path, NULL, MS_BIND, NULL) == 0) {
+        mount(NULL, runtime->path, NULL, MS_BIND | MS_REMOUNT | MS_RDONLY, NULL);
+    }
+}
+
 bool runtime_start(const Runtime *runtime, Sandbox *sandbox, const char *scratch,
                    const SpawnCgroups *cgroups, GError **error)
 {
@@ -56,6 +66,7 @@ bool runtime_start(const Runtime *runtime, Sandbox *sandbox, const char *scratch
         .errors_fd = output,
         .cgroups = cgroups,
     };
+    spare_second_exec(runtime);
     if (!spawn_run(&spawn, START_TIMEOUT_MS, error)) {
         return fail_within(error, "cannot start the container: ");
     }

@@ -17,7 +17,8 @@ typedef struct {
 Runtime *runtime_find(const char *wanted, GError **error);
 
 /* Runs the config.json in the sandbox's folder and sets sandbox->init, unless that has exited
- * already. The runtime starts in `cgroups`, and keeps its state in `scratch`. */
+ * already. The runtime starts in `cgroups`, and keeps its state in `scratch`. Call it from
+ * namespace_run(), since it mounts. */
 bool runtime_start(const Runtime *runtime, Sandbox *sandbox, const char *scratch,
                    const SpawnCgroups *cgroups, GError **error);
 
