@@ -9,7 +9,6 @@
 #define API_ROOT "/api/v1"
 
 enum {
-    PAGE_ITEMS_MAX = 1000,
     PAUSE_MIN_MS = 50,
     PAUSE_MAX_MS = 2000,
 };
@@ -125,27 +124,6 @@ bool api_change(Cli *cli, const char *method, const char *path, const json_t *bo
 {
     g_autoptr(json_t) answer = api_call(cli, method, path, body, error);
     return answer != NULL;
-}
-
-json_t *api_list(Cli *cli, const char *path, size_t limit, GError **error)
-{
-    g_autoptr(json_t) items = json_array();
-    g_autofree char *after = NULL;
-    do {
-        size_t left = limit ? limit - json_array_size(items) : PAGE_ITEMS_MAX;
-        g_autofree char *count = g_strdup_printf("%zu", MIN(left, PAGE_ITEMS_MAX));
-        g_autoptr(GString) query = g_string_new(path);
-        api_add_query(query, "limit", count);
-        api_add_query(query, "after", after);
-        g_autoptr(json_t) page = api_get(cli, query->str, error);
-        if (!page) {
-            return NULL;
-        }
-        json_array_extend(items, json_object_get(page, "items"));
-        g_free(after);
-        after = g_strdup(json_get_text(page, "next"));
-    } while (after && (!limit || json_array_size(items) < limit));
-    return g_steal_pointer(&items);
 }
 
 json_t *api_upload(Cli *cli, const char *method, const char *path, int fd, GError **error)

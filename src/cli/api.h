@@ -38,9 +38,6 @@ json_t *api_call(Cli *cli, const char *method, const char *path, const json_t *b
 /* The same, for a caller that needs nothing from the answer. */
 bool api_change(Cli *cli, const char *method, const char *path, const json_t *body, GError **error);
 
-/* The items of all pages, or only the first `limit` if that is not 0. */
-json_t *api_list(Cli *cli, const char *path, size_t limit, GError **error);
-
 /* Sends an open file, showing progress. */
 json_t *api_upload(Cli *cli, const char *method, const char *path, int fd, GError **error);
 

@@ -1,6 +1,7 @@
 #include "cli/follow.h"
 
 #include "base/units.h"
+#include "cli/pages.h"
 #include "cli/signals.h"
 
 #include <unistd.h>
@@ -122,7 +123,7 @@ static void announce_next_attempt(Reader *reader)
 {
     /* The cause is a courtesy; following goes on without it. */
     g_autofree char *path = api_path("/jobs/%" PRId64 "/events", reader->id);
-    g_autoptr(json_t) events = api_list(reader->cli, path, 0, NULL);
+    g_autoptr(json_t) events = pages_collect(reader->cli, path, 0, NULL);
     const char *why = NULL;
     for (size_t i = 0; i < json_array_size(events); i++) {
         const json_t *event = json_array_get(events, i);

@@ -1,5 +1,7 @@
 #include "cli/job.h"
 
+#include "cli/pages.h"
+
 bool job_find(Cli *cli, const char *text, int64_t *id, GError **error)
 {
     guint64 number = 0;
@@ -14,7 +16,7 @@ bool job_find(Cli *cli, const char *text, int64_t *id, GError **error)
     g_autoptr(GString) path = g_string_new("/jobs?fields=id");
     api_add_query(path, "name", text);
     api_add_query(path, "user", json_get_text(info, "user"));
-    g_autoptr(json_t) jobs = api_list(cli, path->str, 1, error);
+    g_autoptr(json_t) jobs = pages_collect(cli, path->str, 1, error);
     if (!jobs) {
         return false;
     }

@@ -1,7 +1,7 @@
 /* The cells that `ls` and `show` derive from a job. */
 #pragma once
 
-#include "cli/table.h"
+#include "cli/cells.h"
 
 /* How long the latest attempt has run. */
 CellWriter cell_job_runtime;

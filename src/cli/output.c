@@ -36,9 +36,6 @@ void text_append_clean(GString *line, const char *text)
 
 static size_t character_width(const char *text)
 {
-    if (g_ascii_isprint(*text)) {
-        return 1;
-    }
     gunichar c = g_utf8_get_char(text);
     return g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
 }
@@ -46,6 +43,9 @@ static size_t character_width(const char *text)
 size_t text_width(const char *text)
 {
     size_t width = 0;
+    for (; g_ascii_isprint(*text); text++) {
+        width++;
+    }
     for (; *text; text = g_utf8_next_char(text)) {
         width += character_width(text);
     }

@@ -1,5 +1,7 @@
 #include "cli/resource.h"
 
+#include "cli/pages.h"
+
 static const Resource *resource_of(const Cli *cli)
 {
     return cli->arguments->command->resource;
@@ -19,7 +21,7 @@ bool resource_list(Cli *cli, GError **error)
             api_add_query(path, flag->key, arguments_value(cli->arguments, flag->name));
         }
     }
-    g_autoptr(json_t) items = api_list(cli, path->str, 0, error);
+    g_autoptr(json_t) items = pages_collect(cli, path->str, 0, error);
     if (!items) {
         return false;
     }

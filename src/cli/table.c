@@ -1,6 +1,5 @@
 #include "cli/table.h"
 
-#include "base/clock.h"
 #include "base/units.h"
 #include "cli/output.h"
 
@@ -12,59 +11,6 @@ enum {
     GAP = 2,
     SHORTENED_WIDTH_MIN = 16,
 };
-
-static void append_value(GString *cell, const json_t *value)
-{
-    if (json_is_string(value)) {
-        text_append_clean(cell, json_string_value(value));
-    } else if (json_is_number(value)) {
-        char digits[G_ASCII_DTOSTR_BUF_SIZE];
-        g_string_append(cell,
-                        g_ascii_formatd(digits, sizeof digits, "%.15g", json_number_value(value)));
-    } else if (json_is_boolean(value)) {
-        g_string_append(cell, json_is_true(value) ? "yes" : "no");
-    }
-    for (size_t i = 0; i < json_array_size(value); i++) {
-        g_string_append(cell, i ? ", " : "");
-        append_value(cell, json_array_get(value, i));
-    }
-}
-
-void cell_value(GString *cell, const json_t *row, const char *key)
-{
-    append_value(cell, json_object_get(row, key));
-}
-
-void cell_size(GString *cell, const json_t *row, const char *key)
-{
-    g_autofree char *text = size_format_rounded(json_get_integer(row, key));
-    g_string_append(cell, text);
-}
-
-void cell_time(GString *cell, const json_t *row, const char *key)
-{
-    const char *text = json_get_text(row, key);
-    g_autoptr(GDateTime) time = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
-    g_autoptr(GDateTime) local = time ? g_date_time_to_local(time) : NULL;
-    g_autofree char *shown = local ? g_date_time_format(local, "%F %T") : NULL;
-    g_string_append(cell, shown ? shown : "");
-}
-
-void cell_append_duration(GString *cell, int64_t seconds)
-{
-    int64_t step = seconds >= 86400 ? 3600 : seconds >= 3600 ? 60 : 1;
-    g_autofree char *text = duration_format(seconds - seconds % step);
-    g_string_append(cell, text);
-}
-
-void cell_age(GString *cell, const json_t *row, const char *key)
-{
-    const char *text = json_get_text(row, key);
-    int64_t time_ms = 0;
-    if (text && clock_parse(text, &time_ms)) {
-        cell_append_duration(cell, (clock_now_ms() - time_ms) / 1000);
-    }
-}
 
 static void write_cell(GString *cell, const Column *column, const json_t *row)
 {
@@ -91,64 +37,117 @@ static void print_cell(const char *text, bool coloured)
 }
 
 typedef struct {
-    size_t count;
-    size_t widths[COLUMNS_MAX];
-    GPtrArray *cells; /* Row by row, the titles first. */
-    GStringChunk *texts;
-} Grid;
+    char *text;
+    size_t width;
+} Cell;
 
-static void grid_add(Grid *grid, const char *text)
+struct Table {
+    const Column *columns;
+    size_t count; /* Of columns. */
+    GArray *rows; /* Each element is `count` cells. The first has the titles. */
+    GStringChunk *texts;
+};
+
+static Cell *row_at(const Table *table, size_t index)
 {
-    size_t column = grid->cells->len % grid->count;
-    /* Only the last cell may be empty, or scripts would lose count of the columns. */
-    text = *text || column == grid->count - 1 ? text : "-";
-    size_t width = text_width(text);
-    grid->widths[column] = MAX(grid->widths[column], width);
-    g_ptr_array_add(grid->cells, g_string_chunk_insert(grid->texts, text));
+    return (Cell *)table->rows->data + index * table->count;
 }
 
-static void grid_print(const Grid *grid, const Column *columns, size_t line_width)
+static Cell make_cell(Table *table, size_t column, const char *text)
 {
+    /* Only the last cell may be empty, or scripts would lose count of the columns. */
+    text = *text || column == table->count - 1 ? text : "-";
+    return (Cell){g_string_chunk_insert(table->texts, text), text_width(text)};
+}
+
+Table *table_new(const Column *columns)
+{
+    Table *table = g_new0(Table, 1);
+    table->columns = columns;
+    table->texts = g_string_chunk_new(64 * KIB);
+    Cell titles[COLUMNS_MAX];
+    while (columns[table->count].title) {
+        table->count++;
+    }
+    g_assert(table->count > 0 && table->count <= COLUMNS_MAX);
+    for (size_t i = 0; i < table->count; i++) {
+        g_autofree char *title = g_strdelimit(g_ascii_strup(columns[i].title, -1), " ", '-');
+        titles[i] = make_cell(table, i, title);
+    }
+    table->rows = g_array_new(false, false, table->count * sizeof(Cell));
+    g_array_append_vals(table->rows, titles, 1);
+    return table;
+}
+
+void table_add(Table *table, const json_t *rows)
+{
+    g_autoptr(GString) text = g_string_new("");
+    for (size_t row = 0; row < json_array_size(rows); row++) {
+        Cell cells[COLUMNS_MAX];
+        for (size_t i = 0; i < table->count; i++) {
+            write_cell(text, &table->columns[i], json_array_get(rows, row));
+            cells[i] = make_cell(table, i, text->str);
+        }
+        g_array_append_vals(table->rows, cells, 1);
+    }
+}
+
+size_t table_length(const Table *table)
+{
+    return table->rows->len - 1;
+}
+
+void table_keep_reversed(Table *table, size_t count)
+{
+    g_autoptr(GArray) reversed = g_array_new(false, false, table->count * sizeof(Cell));
+    g_array_append_vals(reversed, row_at(table, 0), 1);
+    for (size_t row = MIN(count, table_length(table)); row > 0; row--) {
+        g_array_append_vals(reversed, row_at(table, row), 1);
+    }
+    g_array_unref(table->rows);
+    table->rows = g_steal_pointer(&reversed);
+}
+
+void table_show(Table *table, bool whole)
+{
+    size_t widths[COLUMNS_MAX] = {0};
+    for (guint row = 0; row < table->rows->len; row++) {
+        for (size_t i = 0; i < table->count; i++) {
+            widths[i] = MAX(widths[i], row_at(table, row)[i].width);
+        }
+    }
+    size_t line_width = whole ? 0 : terminal_columns(STDOUT_FILENO);
     bool colour = terminal_has_colour(STDOUT_FILENO);
-    for (guint first = 0; first < grid->cells->len; first += grid->count) {
-        char **row = (char **)&grid->cells->pdata[first];
+    for (guint row = 0; row < table->rows->len; row++) {
+        const Cell *cells = row_at(table, row);
         size_t printed = 0, start = 0;
-        for (size_t i = 0; i < grid->count && *row[i]; i++) {
-            if (i == grid->count - 1 && line_width >= start + SHORTENED_WIDTH_MIN) {
-                text_shorten(row[i], line_width - start);
+        for (size_t i = 0; i < table->count && *cells[i].text; i++) {
+            if (i == table->count - 1 && line_width >= start + SHORTENED_WIDTH_MIN) {
+                text_shorten(cells[i].text, line_width - start);
             }
             for (; printed < start; printed++) {
                 putchar_unlocked(' ');
             }
-            print_cell(row[i], colour && columns[i].coloured);
-            printed += text_width(row[i]);
-            start += grid->widths[i] + GAP;
+            print_cell(cells[i].text, colour && table->columns[i].coloured);
+            printed += cells[i].width;
+            start += widths[i] + GAP;
         }
         putchar('\n');
     }
 }
 
+void table_free(Table *table)
+{
+    g_array_unref(table->rows);
+    g_string_chunk_free(table->texts);
+    g_free(table);
+}
+
 void table_print(const Column *columns, const json_t *rows, bool whole)
 {
-    g_autoptr(GPtrArray) cells = g_ptr_array_new();
-    g_autoptr(GStringChunk) texts = g_string_chunk_new(64 * KIB);
-    Grid grid = {.cells = cells, .texts = texts};
-    while (columns[grid.count].title) {
-        grid.count++;
-    }
-    g_assert(grid.count > 0 && grid.count <= COLUMNS_MAX);
-    for (const Column *column = columns; column->title; column++) {
-        g_autofree char *title = g_strdelimit(g_ascii_strup(column->title, -1), " ", '-');
-        grid_add(&grid, title);
-    }
-    g_autoptr(GString) cell = g_string_new("");
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        for (const Column *column = columns; column->title; column++) {
-            write_cell(cell, column, json_array_get(rows, i));
-            grid_add(&grid, cell->str);
-        }
-    }
-    grid_print(&grid, columns, whole ? 0 : terminal_columns(STDOUT_FILENO));
+    g_autoptr(Table) table = table_new(columns);
+    table_add(table, rows);
+    table_show(table, whole);
 }
 
 void table_print_record(const Column *columns, const json_t *row)

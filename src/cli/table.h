@@ -1,10 +1,7 @@
 /* Shows JSON objects as a table, or one of them as labelled lines. */
 #pragma once
 
-#include "base/json.h"
-
-/* Appends the cell for an object's key, through text_append_clean() if it is a server's text. */
-typedef void CellWriter(GString *cell, const json_t *row, const char *key);
+#include "cli/cells.h"
 
 /* A list of columns ends with one that has no title. */
 typedef struct {
@@ -16,15 +13,23 @@ typedef struct {
 
 #define COLUMNS(...) ((const Column[]){__VA_ARGS__, {0}})
 
-CellWriter cell_value; /* Text, a number, yes or no, or a list of these. */
-CellWriter cell_size;  /* Bytes. */
-CellWriter cell_time;  /* As local time. */
-CellWriter cell_age;   /* As the time since. */
+/* Keeps only the text of its rows, so that a long listing can be freed as it is read. */
+typedef struct Table Table;
 
-/* Two units at most: "3h20m". */
-void cell_append_duration(GString *cell, int64_t seconds);
+Table *table_new(const Column *columns);
+void table_add(Table *table, const json_t *rows);
+size_t table_length(const Table *table);
+
+/* Keeps the first `count` rows, and turns their order round. */
+void table_keep_reversed(Table *table, size_t count);
 
 /* The last column is cut to fit a terminal unless `whole`. */
+void table_show(Table *table, bool whole);
+
+void table_free(Table *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
+
+/* All that in one step. */
 void table_print(const Column *columns, const json_t *rows, bool whole);
 
 /* Empty cells are left out. */

@@ -2,6 +2,7 @@
  * line. If it prints nothing, the shell offers files. */
 #include "cli/api.h"
 #include "cli/commands/all.h"
+#include "cli/pages.h"
 #include "cli/table.h"
 
 #include <string.h>
@@ -50,7 +51,7 @@ static void offer_flags(const char *current, const Command *command)
 static void offer_listing(Cli *cli, const char *current, size_t which)
 {
     alarm(PATIENCE_S);
-    g_autoptr(json_t) items = api_list(cli, listings[which].path, CANDIDATES_MAX, NULL);
+    g_autoptr(json_t) items = pages_collect(cli, listings[which].path, CANDIDATES_MAX, NULL);
     for (size_t i = 0; i < json_array_size(items); i++) {
         g_autoptr(GString) word = g_string_new("");
         g_autoptr(GString) meaning = g_string_new("");

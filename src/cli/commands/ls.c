@@ -1,7 +1,8 @@
 #include "base/suggest.h"
-#include "cli/api.h"
 #include "cli/commands/all.h"
 #include "cli/job_cells.h"
+#include "cli/pages.h"
+#include "cli/table.h"
 
 #include <unistd.h>
 
@@ -63,40 +64,55 @@ static bool add_states(GString *path, const Arguments *arguments, GError **error
     return true;
 }
 
-static json_t *oldest_first(const json_t *jobs, size_t count)
+static bool list_as_json(Cli *cli, const GString *path, GError **error)
 {
-    json_t *reversed = json_array();
-    for (size_t i = MIN(count, json_array_size(jobs)); i > 0; i--) {
-        json_array_append(reversed, json_array_get(jobs, i - 1));
+    size_t limit = arguments_number(cli->arguments, "limit", 0);
+    g_autoptr(json_t) newest_first = pages_collect(cli, path->str, limit, error);
+    if (!newest_first) {
+        return false;
     }
-    return reversed;
+    g_autoptr(json_t) jobs = json_array();
+    for (size_t i = json_array_size(newest_first); i > 0; i--) {
+        json_array_append(jobs, json_array_get(newest_first, i - 1));
+    }
+    print_json(jobs);
+    return true;
+}
+
+static void add_rows(json_t *jobs, void *table)
+{
+    table_add(table, jobs);
+}
+
+static bool list_as_table(Cli *cli, GString *path, GError **error)
+{
+    bool screenful = !arguments_have(cli->arguments, "limit") && isatty(STDOUT_FILENO);
+    /* One more than is shown tells whether there are others. */
+    size_t limit = arguments_number(cli->arguments, "limit", screenful ? TERMINAL_ROWS + 1 : 0);
+    api_add_query(path, "fields", TABLE_FIELDS);
+    g_autoptr(Table) table = table_new(columns);
+    if (!pages_read(cli, path->str, limit, add_rows, table, error)) {
+        return false;
+    }
+    bool more = screenful && table_length(table) > TERMINAL_ROWS;
+    table_keep_reversed(table, more ? TERMINAL_ROWS : SIZE_MAX);
+    table_show(table, false);
+    if (more) {
+        say("These are the newest %d jobs; --limit 0 shows all.", TERMINAL_ROWS);
+    }
+    return true;
 }
 
 static bool list(Cli *cli, GError **error)
 {
-    const Arguments *arguments = cli->arguments;
-    bool json = arguments_have(arguments, "json");
-    bool screenful = !json && !arguments_have(arguments, "limit") && isatty(STDOUT_FILENO);
-    g_autoptr(GString) path = g_string_new(json ? "/jobs" : "/jobs?fields=" TABLE_FIELDS);
-    api_add_query(path, "name", arguments_value(arguments, "name"));
-    api_add_query(path, "user", arguments_value(arguments, "user"));
-    /* One more than is shown tells whether there are others. */
-    size_t limit = arguments_number(arguments, "limit", screenful ? TERMINAL_ROWS + 1 : 0);
-    g_autoptr(json_t) newest =
-        add_states(path, arguments, error) ? api_list(cli, path->str, limit, error) : NULL;
-    if (!newest) {
+    g_autoptr(GString) path = g_string_new("/jobs");
+    api_add_query(path, "name", arguments_value(cli->arguments, "name"));
+    api_add_query(path, "user", arguments_value(cli->arguments, "user"));
+    if (!add_states(path, cli->arguments, error)) {
         return false;
     }
-    g_autoptr(json_t) jobs = oldest_first(newest, screenful ? TERMINAL_ROWS : SIZE_MAX);
-    if (json) {
-        print_json(jobs);
-        return true;
-    }
-    table_print(columns, jobs, false);
-    if (json_array_size(jobs) < json_array_size(newest)) {
-        say("These are the newest %d jobs; --limit 0 shows all.", TERMINAL_ROWS);
-    }
-    return true;
+    return arguments_have(cli->arguments, "json") ? list_as_json(cli, path, error)
+                                                  : list_as_table(cli, path, error);
 }
 
 const Command ls_command = {

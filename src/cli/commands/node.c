@@ -1,4 +1,5 @@
 #include "cli/commands/all.h"
+#include "cli/pages.h"
 #include "cli/resource.h"
 
 static void cell_state(GString *cell, const json_t *node, const char *key)
@@ -60,7 +61,7 @@ static void print_node(const json_t *node)
 static bool show(Cli *cli, GError **error)
 {
     const char *name = arguments_operand(cli->arguments, 0);
-    g_autoptr(json_t) all = api_list(cli, nodes.path, 0, error);
+    g_autoptr(json_t) all = pages_collect(cli, nodes.path, 0, error);
     if (!all) {
         return false;
     }

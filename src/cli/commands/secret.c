@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "cli/commands/all.h"
+#include "cli/pages.h"
 #include "cli/prompt.h"
 #include "cli/resource.h"
 #include "spec/variables.h"
@@ -67,7 +68,8 @@ static bool store(Cli *cli, const char *name, GError **error)
 static bool create(Cli *cli, GError **error)
 {
     const char *name = arguments_operand(cli->arguments, 0);
-    g_autoptr(json_t) all = check_name(name, error) ? api_list(cli, secrets.path, 0, error) : NULL;
+    g_autoptr(json_t) all =
+        check_name(name, error) ? pages_collect(cli, secrets.path, 0, error) : NULL;
     for (size_t i = 0; i < json_array_size(all); i++) {
         if (g_strcmp0(json_get_text(json_array_get(all, i), "name"), name) == 0) {
             return fail(error, ERROR_CONFLICT,

@@ -1,6 +1,8 @@
 #include "cli/commands/all.h"
 #include "cli/job.h"
 #include "cli/job_cells.h"
+#include "cli/pages.h"
+#include "cli/table.h"
 
 #include <string.h>
 
@@ -105,7 +107,7 @@ static bool show(Cli *cli, GError **error)
 {
     g_autoptr(json_t) job = job_get(cli, arguments_operand(cli->arguments, 0), error);
     g_autofree char *path = api_path("/jobs/%" PRId64 "/events", job_id(job));
-    g_autoptr(json_t) events = job ? api_list(cli, path, 0, error) : NULL;
+    g_autoptr(json_t) events = job ? pages_collect(cli, path, 0, error) : NULL;
     if (!events) {
         return false;
     }

@@ -21,7 +21,8 @@ static bool stop(Cli *cli, GError **error)
         if (!arguments_have(cli->arguments, "no-wait") && !job_await_end(cli, &job, error)) {
             return false;
         }
-        say("Job %" PRId64 " %s %s.", job_id(job), job_has_ended(job) ? "has" : "is",
+        bool ended_by_itself = job_has_ended(job) && !job_is(job, "stopped");
+        say("Job %" PRId64 " %s %s.", job_id(job), ended_by_itself ? "had already" : "is",
             json_get_text(job, "state"));
     }
     return true;

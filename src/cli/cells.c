@@ -1,0 +1,61 @@
+#include "cli/cells.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+#include "cli/output.h"
+
+static void append_value(GString *cell, const json_t *value)
+{
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    if (json_is_string(value)) {
+        text_append_clean(cell, json_string_value(value));
+    } else if (json_is_integer(value)) {
+        g_snprintf(digits, sizeof digits, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        g_string_append(cell, digits);
+    } else if (json_is_real(value)) {
+        g_string_append(cell,
+                        g_ascii_formatd(digits, sizeof digits, "%.15g", json_number_value(value)));
+    } else if (json_is_boolean(value)) {
+        g_string_append(cell, json_is_true(value) ? "yes" : "no");
+    }
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        g_string_append(cell, i ? ", " : "");
+        append_value(cell, json_array_get(value, i));
+    }
+}
+
+void cell_value(GString *cell, const json_t *row, const char *key)
+{
+    append_value(cell, json_object_get(row, key));
+}
+
+void cell_size(GString *cell, const json_t *row, const char *key)
+{
+    g_autofree char *text = size_format_rounded(json_get_integer(row, key));
+    g_string_append(cell, text);
+}
+
+void cell_time(GString *cell, const json_t *row, const char *key)
+{
+    const char *text = json_get_text(row, key);
+    g_autoptr(GDateTime) time = text ? g_date_time_new_from_iso8601(text, NULL) : NULL;
+    g_autoptr(GDateTime) local = time ? g_date_time_to_local(time) : NULL;
+    g_autofree char *shown = local ? g_date_time_format(local, "%F %T") : NULL;
+    g_string_append(cell, shown ? shown : "");
+}
+
+void cell_append_duration(GString *cell, int64_t seconds)
+{
+    int64_t step = seconds >= 86400 ? 3600 : seconds >= 3600 ? 60 : 1;
+    g_autofree char *text = duration_format(seconds - seconds % step);
+    g_string_append(cell, text);
+}
+
+void cell_age(GString *cell, const json_t *row, const char *key)
+{
+    const char *text = json_get_text(row, key);
+    int64_t time_ms = 0;
+    if (text && clock_parse(text, &time_ms)) {
+        cell_append_duration(cell, (clock_now_ms() - time_ms) / 1000);
+    }
+}

@@ -1,0 +1,15 @@
+/* How the values of a JSON object read in a table. */
+#pragma once
+
+#include "base/json.h"
+
+/* Appends the cell for an object's key, through text_append_clean() if it is a server's text. */
+typedef void CellWriter(GString *cell, const json_t *row, const char *key);
+
+CellWriter cell_value; /* Text, a number, yes or no, or a list of these. */
+CellWriter cell_size;  /* Bytes. */
+CellWriter cell_time;  /* As local time. */
+CellWriter cell_age;   /* As the time since. */
+
+/* Two units at most: "3h20m". */
+void cell_append_duration(GString *cell, int64_t seconds);
