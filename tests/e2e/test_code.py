@@ -68,6 +68,18 @@ def test_unchanged_code_is_not_sent_again_and_one_connection_serves(admin):
     assert admin.run("cat a") == "two"
 
 
+def test_code_for_another_machine_is_compressed_and_still_sent_once(admin):
+    write(admin.cwd, {"a": "x" * (4 << 20)})
+    with Relay(admin.site.port) as relay:
+        # The short spelling reaches loopback, but the CLI does not take it for that.
+        url = f"https://127.1:{relay.port}"
+        env = {"BERTH_URL": url, "BERTH_CERTIFICATE": str(admin.site.state / "keys/tls.crt")}
+        for _ in range(2):
+            assert int(admin.run("wc -c < a", env=env)) == 4 << 20
+        assert len(relay.sent) < 1 << 20
+    assert admin.job(1)["spec"]["snapshot"] == admin.job(2)["spec"]["snapshot"]
+
+
 def test_progress_shows_only_on_a_terminal(admin):
     write(admin.cwd, {"a": "x" * 100000})
     with Terminal(admin, "run", "true") as terminal:
