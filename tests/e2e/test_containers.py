@@ -159,10 +159,15 @@ def test_a_change_to_etc_reaches_the_next_job(own_mounts, make_site, tmp_path):
     assert site.admin.run("cat /etc/shells") == "the second\n"
 
 
-def is_alive(pid):
+def status_of(pid):
+    """Empty once the process is gone."""
     with contextlib.suppress(OSError):
-        return "(zombie)" not in Path(f"/proc/{pid}/status").read_text()
-    return False
+        return Path(f"/proc/{pid}/status").read_text()
+    return ""
+
+
+def is_alive(pid):
+    return (status := status_of(pid)) and "(zombie)" not in status
 
 
 def members(bridge, cgroup):
@@ -186,7 +191,7 @@ def test_a_container_whose_first_process_is_killed_ends_whole(own_site):
     job = user.submit("setsid sleep 1000 & echo ready; wait")
     user.wait_for_output(job, "ready")
     for pid in members(bridge, job):
-        if Path(f"/proc/{pid}/comm").read_text() == "berth-launcher\n":
+        if f"NSpid:\t{pid}\t1\n" in status_of(pid):
             os.kill(pid, signal.SIGKILL)
     assert user.wait(job)["state"] == "failed"
     assert not cgroups_of(bridge, f"/{job}-*")

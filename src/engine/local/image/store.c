@@ -59,7 +59,7 @@ typedef struct {
 
 static Claim claim_take(ImageStore *store, const char *digest)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->mutex);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&store->mutex);
     while (g_hash_table_contains(store->claimed, digest)) {
         g_cond_wait(&store->released, &store->mutex);
     }
@@ -69,7 +69,7 @@ static Claim claim_take(ImageStore *store, const char *digest)
 
 static void claim_release(Claim *claim)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claim->store->mutex);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&claim->store->mutex);
     g_hash_table_remove(claim->store->claimed, claim->digest);
     g_cond_broadcast(&claim->store->released);
 }
@@ -188,7 +188,7 @@ bool image_store_pull(ImageStore *store, const char *reference, bool insecure, I
     if (!digest) {
         return false;
     }
-    g_auto(Claim) claim = claim_take(store, digest);
+    g_auto(Claim) claim G_GNUC_UNUSED = claim_take(store, digest);
     if (describe(store, digest, info)) {
         return true;
     }
@@ -206,7 +206,7 @@ bool image_store_import(ImageStore *store, const char *archive, ImageInfo *info,
     if (!manifest) {
         return false;
     }
-    g_auto(Claim) claim = claim_take(store, manifest->digest);
+    g_auto(Claim) claim G_GNUC_UNUSED = claim_take(store, manifest->digest);
     return add(store, scratch, manifest, info, error);
 }
 
