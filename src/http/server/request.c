@@ -5,6 +5,7 @@
 
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <string.h>
 
 enum {
@@ -250,6 +251,8 @@ static void run_session(void *data, G_GNUC_UNUSED struct MHD_Connection *connect
                         MHD_socket fd, struct MHD_UpgradeResponseHandle *upgrade)
 {
     HttpRequest *request = data;
+    /* libmicrohttpd has just switched this off, which would hold small messages for 40 ms. */
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){true}, sizeof(int));
     const WebSocketTransport transport = websocket_transport_for(fd);
     g_autoptr(GBytes) early = g_bytes_new(early_bytes, early_size);
     g_autoptr(WebSocket) socket = websocket_new(WEBSOCKET_SERVER, &transport, early);

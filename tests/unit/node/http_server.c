@@ -7,6 +7,7 @@
 
 #include <gnutls/gnutls.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -94,6 +95,11 @@ static ssize_t stream_twice(void *data, void *buffer, size_t size)
 
 static void echo(WebSocket *socket, G_GNUC_UNUSED void *data)
 {
+    /* Behind TLS the socket is not TCP, and this stays as it is. */
+    int sends_at_once = true;
+    getsockopt(websocket_fd(socket), IPPROTO_TCP, TCP_NODELAY, &sends_at_once,
+               &(socklen_t){sizeof sends_at_once});
+    g_assert_true(sends_at_once);
     for (GBytes *message; (message = await_message(socket)); g_bytes_unref(message)) {
         send_message(socket, g_bytes_get_data(message, NULL), g_bytes_get_size(message));
     }
