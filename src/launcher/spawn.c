@@ -114,8 +114,9 @@ static StartFailure execute(const char *path, char *const *argv)
 static bool search(const char *name, const char *folders, char found[static PATH_MAX])
 {
     found[0] = '\0';
-    for (const char *folder = folders, *end = NULL; !end || *end; folder = end + 1) {
-        end = strchrnul(folder, ':');
+    for (const char *rest = folders; rest;) {
+        const char *folder = rest, *end = strchrnul(folder, ':');
+        rest = *end ? end + 1 : NULL;
         char path[PATH_MAX];
         struct stat status;
         int length = snprintf(path, sizeof path, "%.*s%s/%s", (int)(end - folder), folder,

@@ -4,13 +4,16 @@
 #include "base/fd.h"
 #include "base/units.h"
 #include "node.h"
+#include "wire/control.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 static void test_a_new_connection_picks_up_where_the_last_left_off(Node *node)
@@ -91,6 +94,37 @@ static void test_a_tampered_spool_still_finishes(Node *node)
     g_assert_null(json_object_get(finished, "exit_code"));
     g_assert_cmpstr(node->log->str, ==, "");
     g_assert_cmpuint(node->log->len, <, 8 * MIB);
+}
+
+static int dial_as_launcher(const Node *node)
+{
+    auto_fd int folder = open(json_get_text(node->prepared, "socket"), O_RDONLY | O_CLOEXEC);
+    struct sockaddr_un address = {AF_UNIX};
+    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" CONTROL_SOCKET_NAME,
+               folder);
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    g_assert_no_errno(connect(fd, (const void *)&address, sizeof address));
+    return fd;
+}
+
+static void test_a_babbling_launcher_is_reported_once(Node *node)
+{
+    static const char started[] = "Tstarted_at=5";
+    g_autofree char *oversized = g_strnfill(10000, CONTROL_STATE);
+    const char *const packets[] = {"T", "Tstarted_at=-1", "O", "?", oversized};
+    node_prepare(node);
+    auto_fd int fd = dial_as_launcher(node);
+    for (size_t i = 0; i < 10000; i++) {
+        const char *packet = packets[i % G_N_ELEMENTS(packets)];
+        g_assert_true(fd_write_all(fd, packet, strlen(packet) + 1));
+    }
+    for (size_t i = 0; i < 10000; i++) {
+        g_assert_true(fd_write_all(fd, started, sizeof started));
+    }
+    node_send(node, "finish", NULL);
+    json_decref(link_end_expect(node->server, "ready"));
+    json_decref(link_end_expect(node->server, "started"));
+    json_decref(link_end_expect(node->server, "finished"));
 }
 
 static void test_the_nodes_own_network_is_never_filtered(Node *node)
@@ -200,6 +234,7 @@ int main(int argc, char **argv)
     node_add_test("/agent/rewind", test_preparing_again_rewinds);
     node_add_test("/agent/window", test_unacknowledged_output_is_bounded);
     node_add_test("/agent/tampered-spool", test_a_tampered_spool_still_finishes);
+    node_add_test("/agent/babble", test_a_babbling_launcher_is_reported_once);
     node_add_test("/agent/own-network", test_the_nodes_own_network_is_never_filtered);
     node_add_test("/agent/kits", test_an_old_kit_stays_while_a_worker_has_it);
     node_add_test("/agent/capacity", test_capacity_is_the_tightest_limit);
