@@ -57,7 +57,7 @@ static void fetch(void *task, void *data)
         registry_is_loopback(registry) ||
         g_strv_contains((const char *const *)server->config->insecure_registries, registry);
 
-    g_autoptr(GRWLockReaderLocker) held = fetcher_hold_off_pruning(fetcher);
+    g_autoptr(GRWLockReaderLocker) held G_GNUC_UNUSED = fetcher_hold_off_pruning(fetcher);
     Outcome outcome = {.job = job->id};
     engine_pull(server->engine, job->image, insecure, &outcome.image, &outcome.failure);
     while (!writer_run(server->writer, record, &outcome, NULL) &&

@@ -74,7 +74,7 @@ bool import_image(Call *call, GError **error)
                     "\"host\" is the machine's own image; choose another name");
     }
     Import import = {.call = call};
-    g_autoptr(GRWLockReaderLocker) held = fetcher_hold_off_pruning(server->fetcher);
+    g_autoptr(GRWLockReaderLocker) held G_GNUC_UNUSED = fetcher_hold_off_pruning(server->fetcher);
     bool stored = engine_import(server->engine, call->upload->path, &import.image, error) &&
                   writer_run(server->writer, store_image, &import, error);
     g_free(import.image.digest);

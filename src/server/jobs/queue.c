@@ -32,7 +32,7 @@ void queue_free(Queue *queue)
 
 static GPtrArray *decide(Queue *queue)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&queue->lock);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&queue->lock);
     return scheduler_decide(queue->scheduler, PLACEMENTS_PER_CHANGE);
 }
 
@@ -66,7 +66,7 @@ static void ask_for_decision(Queue *queue)
 
 void queue_update(Queue *queue, const Job *job)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&queue->lock);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&queue->lock);
     if (job_state_is_active(job->state)) {
         scheduler_allocate(queue->scheduler, job->placement, job->resources);
     } else if (job->state == JOB_PENDING && !job_awaits_image(job)) {
@@ -79,25 +79,25 @@ void queue_update(Queue *queue, const Job *job)
 
 void queue_set_node(Queue *queue, const char *name, Resources size, char *const *gpus)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&queue->lock);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&queue->lock);
     scheduler_set_node(queue->scheduler, name, size, gpus);
     ask_for_decision(queue);
 }
 
 bool queue_admit(Queue *queue, Resources *wanted, const char **key, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&queue->lock);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&queue->lock);
     return scheduler_admit(queue->scheduler, wanted, key, error);
 }
 
 char *queue_explain(Queue *queue, int64_t job)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&queue->lock);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&queue->lock);
     return scheduler_explain(queue->scheduler, job);
 }
 
 GStrv queue_room(Queue *queue, const char *node, Resources *room)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&queue->lock);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&queue->lock);
     return scheduler_room(queue->scheduler, node, room);
 }

@@ -71,7 +71,7 @@ static void admit(void *context, void *data)
     queue_set_node(server->queue, arrival->name, inventory_size(arrival->inventory), gpus);
 
     Nodes *nodes = server->nodes;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&nodes->lock);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&nodes->lock);
     Link *earlier = g_hash_table_lookup(nodes->links, arrival->name);
     if (earlier) {
         link_close(earlier);
@@ -102,7 +102,7 @@ bool nodes_join(Nodes *nodes, const char *name, const json_t *hello, Link *link,
 
 void nodes_leave(Nodes *nodes, const char *name, Link *link)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&nodes->lock);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&nodes->lock);
     if (g_hash_table_lookup(nodes->links, name) == link) {
         g_hash_table_remove(nodes->links, name);
     }
@@ -111,7 +111,7 @@ void nodes_leave(Nodes *nodes, const char *name, Link *link)
 bool nodes_await_any(Nodes *nodes, int timeout_ms)
 {
     gint64 deadline_us = g_get_monotonic_time() + timeout_ms * G_TIME_SPAN_MILLISECOND;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&nodes->lock);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&nodes->lock);
     while (g_hash_table_size(nodes->links) == 0) {
         if (!g_cond_wait_until(&nodes->joined, &nodes->lock, deadline_us)) {
             return false;
@@ -122,7 +122,7 @@ bool nodes_await_any(Nodes *nodes, int timeout_ms)
 
 Link *nodes_link(Nodes *nodes, const char *name, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&nodes->lock);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&nodes->lock);
     Link *link = g_hash_table_lookup(nodes->links, name);
     if (!link) {
         error_set(error, ERROR_UNAVAILABLE, "the agent of node %s is not connected; try again",
@@ -134,7 +134,7 @@ Link *nodes_link(Nodes *nodes, const char *name, GError **error)
 
 json_t *nodes_inventory(Nodes *nodes, const char *name)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&nodes->lock);
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&nodes->lock);
     return json_incref(g_hash_table_lookup(nodes->inventories, name));
 }
 

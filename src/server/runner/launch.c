@@ -70,9 +70,6 @@ static GArray *list_mounts(const Server *server, const Job *job, const json_t *p
     for (char **share = server->config->shares; *share; share++) {
         add_mount(mounts, g_strdup(*share), *share, false);
     }
-    if (config_share_of(server->config, server->state->path)) {
-        add_mount(mounts, state_path(server->state, "site/empty"), server->state->path, true);
-    }
     return mounts;
 }
 

@@ -44,8 +44,7 @@ static bool lay_out(const StateFolder *state, GError **error)
             return false;
         }
     }
-    g_autofree char *empty = state_path(state, "site/empty");
-    return folder_make(empty, 0700, error) && folder_sync(state->path, error);
+    return folder_sync(state->path, error);
 }
 
 StateFolder *state_folder_open(const Config *config, GError **error)
