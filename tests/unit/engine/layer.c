@@ -7,6 +7,7 @@
 #include <archive_entry.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define HARD_LINK 0
 
@@ -168,6 +169,28 @@ static void test_a_layer_may_be_empty(void)
     g_assert_no_error(error);
 }
 
+static void test_the_last_entry_need_not_be_padded(void)
+{
+    g_autoptr(Scratch) scratch = scratch_new();
+    g_autofree char *blob = scratch_path(scratch, "blob");
+    g_autofree char *tree = scratch_path(scratch, "tree/.");
+    write_tar(blob, (Member[]){{"file", S_IFREG | 0644, "whole"}, {0}}, ARCHIVE_FILTER_NONE);
+    g_autofree char *plain = NULL;
+    g_assert_true(g_file_get_contents(blob, &plain, NULL, NULL));
+    off_t size = 512 + (off_t)strlen("whole");
+    g_autofree char *diff_id = digest_of(plain, size);
+
+    g_autoptr(GError) error = NULL;
+    g_assert_no_errno(truncate(blob, size));
+    layer_unpack(blob, diff_id, tree, &(int64_t){0}, &error);
+    g_assert_no_error(error);
+    scratch_expect(scratch, "tree/file", "whole");
+
+    g_assert_no_errno(truncate(blob, size - 1));
+    g_assert_false(layer_unpack(blob, diff_id, tree, &(int64_t){0}, &error));
+    g_assert_error(error, BERTH_ERROR, ERROR_INVALID);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -177,5 +200,6 @@ int main(int argc, char **argv)
     g_test_add_func("/layer/replaced-link", test_a_file_replaces_a_link_and_does_not_follow_it);
     g_test_add_func("/layer/digest", test_a_layer_must_match_its_digest);
     g_test_add_func("/layer/empty", test_a_layer_may_be_empty);
+    g_test_add_func("/layer/unpadded", test_the_last_entry_need_not_be_padded);
     return g_test_run();
 }

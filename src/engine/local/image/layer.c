@@ -20,7 +20,8 @@
 #define PERMISSION_BITS 01777
 
 enum {
-    ENTRIES_MAX = 5000000
+    ENTRIES_MAX = 5000000,
+    RECORD_BYTES = 512,
 };
 
 /* The digest is of the plain tar, so one reader decompresses and a second parses what it gives. */
@@ -28,6 +29,7 @@ typedef struct {
     Tar *decompressor;
     Hasher *hasher;
     char *block;
+    int64_t size_bytes; /* Given so far. */
 } Stream;
 
 /* A name in a folder of the layer. */
@@ -52,6 +54,13 @@ static la_ssize_t read_stream(Tar *tar, void *data, const void **block)
         return count;
     }
     hasher_add(stream->hasher, stream->block, count);
+    /* `umoci insert` ends a layer at its last file's last byte, and libarchive insists on whole
+     * records. A layer that really was cut short still fails its digest. */
+    if (count == 0 && stream->size_bytes % RECORD_BYTES != 0) {
+        count = RECORD_BYTES - stream->size_bytes % RECORD_BYTES;
+        memset(stream->block, 0, count);
+    }
+    stream->size_bytes += count;
     *block = stream->block;
     return count;
 }
