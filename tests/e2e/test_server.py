@@ -42,6 +42,11 @@ def test_a_bad_configuration_names_its_line(make_site):
     assert not site.state.exists()
 
 
+def test_a_misspelt_runtime_does_not_pass_for_single_user_mode(make_site):
+    site = make_site(start=False, config={"runtime": "crn"})
+    assert 'runtime: there is no program "crn"' in refusal_of(site.command())
+
+
 def test_the_packaged_configuration_works_as_it_is(make_site):
     site = make_site(args=["--config", ROOT / "deploy/berthd.yaml"])
     assert site.admin.run("echo hello") == "hello\n"

@@ -178,10 +178,24 @@ static void choose_driver(LocalEngine *local, const LocalEngineOptions *options)
     local->info = (EngineInfo){"local", !local->not_isolated_why, local->not_isolated_why};
 }
 
+/* A slip in the configuration must not pass for a machine that cannot make containers. */
+static bool check_options(const LocalEngineOptions *options, GError **error)
+{
+    if (options->runtime && !g_str_equal(options->runtime, "none")) {
+        g_autofree char *program = spawn_find(options->runtime);
+        if (!program) {
+            return fail(
+                error, ERROR_INVALID,
+                "runtime: there is no program \"%s\"; install it, or give crun, runc or none",
+                options->runtime);
+        }
+    }
+    return !options->subnet || subnet_parse(options->subnet, &(Subnet){0}, error);
+}
+
 Engine *local_engine_open(const LocalEngineOptions *options, GError **error)
 {
-    /* A slip in the configuration must not pass for a machine that cannot make containers. */
-    if (options->subnet && !subnet_parse(options->subnet, &(Subnet){0}, error)) {
+    if (!check_options(options, error)) {
         return NULL;
     }
     LocalEngine *local = g_new0(LocalEngine, 1);
