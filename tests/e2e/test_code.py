@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from harness import require_programs
+from harness import require_programs, wait_until
 from image_builder import Image, busybox_layer, tar
 from relay import Relay
 from terminal import Terminal
@@ -202,3 +202,16 @@ def test_cp_takes_a_large_file_and_a_path_as_the_job_sees_it(site):
     admin.berth("cp", "1:/berth/work/model.pt", ".")
     assert (admin.cwd / "model.pt").read_bytes() == data
     assert "outside" in admin.berth("cp", "1:/tmp", ".", code=1).stderr
+
+
+def test_a_removed_users_code_goes_once_no_job_needs_it(site):
+    admin, alice = site.admin, site.add_user("alice")
+    for job, text in ((1, "cloned"), (2, "not cloned")):
+        write(alice.cwd, {"code": text})
+        alice.berth("run", "--", "cat", "code")
+        assert alice.job(job)["state"] == "succeeded"
+    admin.wait(admin.api("POST", "/jobs/1/clone", {}).json["id"], "succeeded")
+    alice.berth("rm", 1, 2)
+    admin.api("DELETE", "/users/alice")
+    wait_until(lambda: len(os.listdir(site.state / "snapshots")) == 1, "the sweep")
+    assert admin.berth("clone", 3).stdout == "cloned"

@@ -36,29 +36,39 @@ int snapshot_open(const Server *server, const char *sha256, GError **error)
     return archive;
 }
 
-static void unlink_unless_uploaded_again(void *context, void *sha256)
+/* Goes by the folder, since rows also go with their user, and a crash can leave a file with none.
+ */
+static void unlink_unreferenced(void *context, void *data G_GNUC_UNUSED)
 {
     const Server *server = context;
-    g_autoptr(Rows) rows = db_pool_query(
-        server->readers, "SELECT 1 FROM snapshots WHERE sha256 = $1", WITH(TEXT(sha256)), NULL);
-    if (rows && rows_count(rows) == 0) {
-        g_autofree char *path = snapshot_path(server, sha256);
-        unlink(path);
+    g_autoptr(Rows) rows = db_pool_query(server->readers,
+                                         "SELECT sha256 FROM snapshots UNION SELECT snapshot"
+                                         " FROM jobs WHERE snapshot IS NOT NULL",
+                                         NULL, NULL);
+    if (!rows) {
+        return;
+    }
+    g_autoptr(GHashTable) kept = g_hash_table_new(g_str_hash, g_str_equal);
+    while (rows_next(rows)) {
+        g_hash_table_add(kept, (char *)rows_text(rows, "sha256"));
+    }
+    g_autofree char *folder = state_path(server->state, "snapshots");
+    g_autoptr(GDir) names = g_dir_open(folder, 0, NULL);
+    for (const char *name; names && (name = g_dir_read_name(names));) {
+        if (!g_hash_table_contains(kept, name)) {
+            g_autofree char *path = snapshot_path(server, name);
+            unlink(path);
+        }
     }
 }
 
 bool snapshots_expire(Txn *txn, void *data G_GNUC_UNUSED, GError **error)
 {
-    g_autoptr(Rows) expired = db_query(txn->db,
-                                       "DELETE FROM snapshots WHERE uploaded_ms < $1 AND NOT EXISTS"
-                                       " (SELECT 1 FROM jobs WHERE snapshot = snapshots.sha256)"
-                                       " RETURNING sha256",
-                                       WITH(INT(txn->now_ms - UNUSED_LIFETIME_MS)), error);
-    while (expired && rows_next(expired)) {
-        txn_after_commit(txn, unlink_unless_uploaded_again, g_strdup(rows_text(expired, "sha256")),
-                         g_free);
-    }
-    return expired;
+    txn_after_commit(txn, unlink_unreferenced, NULL, NULL);
+    return db_run(txn->db,
+                  "DELETE FROM snapshots WHERE uploaded_ms < $1 AND NOT EXISTS"
+                  " (SELECT 1 FROM jobs WHERE snapshot = snapshots.sha256)",
+                  WITH(INT(txn->now_ms - UNUSED_LIFETIME_MS)), error);
 }
 
 static bool reply_snapshot(Call *call, int status, const char *sha256, int64_t size_bytes)
