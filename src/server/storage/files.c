@@ -15,6 +15,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Checking an archive takes memory for each entry, and a small gzipped one can name billions. */
+enum {
+    UPLOAD_ENTRIES_MAX = 1000000
+};
+
 /* Opens the working directory, and makes the call's `path` relative to it. */
 static int open_top(const Call *call, const Job *job, const char **path, GError **error)
 {
@@ -131,7 +136,7 @@ bool download_files(Call *call, GError **error)
 
 static bool unpack_into(Call *call, Uid identity, int top, const char *path, GError **error)
 {
-    const UnpackLimits limits = {.bytes_max = call->server->config->upload_bytes_max};
+    const UnpackLimits limits = {call->server->config->upload_bytes_max, UPLOAD_ENTRIES_MAX};
     g_auto(Tenant) tenant = {0};
     auto_fd int folder = tenant_become(&tenant, call->server, identity, error)
                              ? folder_open_beneath(top, path, error)
