@@ -11,6 +11,9 @@ static bool run(Cli *cli, GError **error)
         return false;
     }
     JobSpec *spec = draft->spec;
+    if (!spec->command && draft->file) {
+        return job_spec_check(spec, error) || fail_within(error, "%s: ", draft->file_name);
+    }
     if (!spec->command) {
         return fail_usage(error, "nothing to run; give a command after \"--\", or a job file with "
                                  "the key \"command\"");
