@@ -47,6 +47,12 @@ def test_an_unshared_job_does_not_exist_for_others(lab):
     assert [job["user"] for job in lab.admin.json("ls")] == ["alice"]
 
 
+def test_a_forced_removal_that_is_not_allowed_leaves_the_job_running(lab):
+    lab.alice.berth("share", lab.job, "--group", "vision", "--access", "operate")
+    assert "only its owner" in lab.bob.berth("rm", "--force", lab.job, code=1).stderr
+    assert lab.alice.job(lab.job)["state"] == "running"
+
+
 def test_a_job_shared_to_view_can_be_read_and_not_touched(lab):
     lab.alice.berth("share", lab.job, "--group", "vision")
     assert refusals(lab.bob, lab.job) == {("job-operate", 403), ("job-own", 403)}
