@@ -17,6 +17,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)
 typedef struct {
     yaml_parser_t parser;
     const char *text;
+    size_t size;
     json_t *anchors;
     GHashTable *lines;
     size_t nodes, text_bytes;
@@ -27,6 +28,30 @@ static json_t *read_node(Reader *reader, const yaml_event_t *event, int depth, G
 static int line_of(const yaml_event_t *event)
 {
     return (int)event->start_mark.line + 1;
+}
+
+/* Editors and chat programs leave things that look right, and that libyaml does not name. */
+static const char *find_unseen_cause(const Reader *reader, size_t problem_line)
+{
+    g_autofree char *text = g_strndup(reader->text, reader->size);
+    const char *line = text, *previous = "";
+    char *rest = text;
+    for (size_t number = 1; number <= problem_line && rest; number++) {
+        previous = line;
+        line = strsep(&rest, "\n");
+    }
+    if (line[strspn(line, " ")] == '\t') {
+        return "; indent with spaces, not tabs";
+    }
+    if (g_str_has_prefix(line, "```")) {
+        return "; remove the lines of ``` around it";
+    }
+    /* A key that lacks its space is noticed only at the next one. */
+    if (strstr(line, ":\u00a0") || strstr(previous, ":\u00a0") ||
+        g_str_has_prefix(line, "\u00a0")) {
+        return "; retype the no-break spaces here and on the line before as ordinary ones";
+    }
+    return "";
 }
 
 static bool next_event(Reader *reader, yaml_event_t *event, GError **error)
@@ -44,11 +69,13 @@ static bool next_event(Reader *reader, yaml_event_t *event, GError **error)
         return fail(error, ERROR_INVALID, "line %zu: %s; save the file as UTF-8 text", line,
                     parser->problem);
     }
-    if (parser->context) {
+    const char *remedy = find_unseen_cause(reader, line);
+    if (parser->context && !*remedy) {
         return fail(error, ERROR_INVALID, "line %zu: not valid YAML: %s (%s, from line %zu)", line,
                     parser->problem, parser->context, parser->context_mark.line + 1);
     }
-    return fail(error, ERROR_INVALID, "line %zu: not valid YAML: %s", line, parser->problem);
+    return fail(error, ERROR_INVALID, "line %zu: not valid YAML: %s%s", line, parser->problem,
+                remedy);
 }
 
 static json_t *read_scalar(const yaml_event_t *event, GError **error)
@@ -223,7 +250,7 @@ static json_t *read_stream(Reader *reader, GError **error)
 json_t *yaml_to_json(const char *text, size_t size, GHashTable *lines, GError **error)
 {
     g_autoptr(json_t) anchors = json_object();
-    Reader reader = {.text = text, .anchors = anchors, .lines = lines};
+    Reader reader = {.text = text, .size = size, .anchors = anchors, .lines = lines};
     yaml_parser_initialize(&reader.parser);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, size);
     json_t *root = read_stream(&reader, error);

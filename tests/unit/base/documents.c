@@ -44,6 +44,21 @@ static void test_a_key_has_its_line_in_either_format(void)
     }
 }
 
+static void test_what_cannot_be_seen_is_named(void)
+{
+    static const char *const cases[][2] = {
+        {"a:\n\tb: 1\n", "not tabs"},
+        {"```yaml\na: 1\n```\n", "remove the lines"},
+        {"a:\u00a01\nb: 2\n", "no-break"},
+        {"a: 1\nb:\u00a02\n", "no-break"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GError) error = NULL;
+        g_assert_null(document_parse(cases[i][0], strlen(cases[i][0]), DOCUMENT_YAML, &error));
+        g_assert_nonnull(strstr(error->message, cases[i][1]));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -51,5 +66,6 @@ int main(int argc, char **argv)
                     test_yaml_changes_a_type_only_when_no_text_is_lost);
     g_test_add_func("/a-key-has-its-line-in-either-format",
                     test_a_key_has_its_line_in_either_format);
+    g_test_add_func("/what-cannot-be-seen-is-named", test_what_cannot_be_seen_is_named);
     return g_test_run();
 }
