@@ -42,6 +42,11 @@ def test_a_bad_configuration_names_its_line(make_site):
     assert not site.state.exists()
 
 
+def test_a_default_image_that_no_job_could_use_is_refused(make_site):
+    site = make_site(containers=False, start=False, config={"default_image": "HOST"})
+    assert 'line 1: default_image: "HOST" is not an image name' in refusal_of(site.command())
+
+
 def test_a_misspelt_runtime_does_not_pass_for_single_user_mode(make_site):
     site = make_site(start=False, config={"runtime": "crn"})
     assert 'runtime: there is no program "crn"' in refusal_of(site.command())

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "engine/engine.h"
+#include "server/images/reference.h"
 #include "spec/variables.h"
 
 #include <limits.h>
@@ -75,6 +76,11 @@ static bool read_file(Config *config, const char *path, GError **error)
         return false;
     }
     if (!fields_read(config_fields, document, config, error)) {
+        return fail_within(error, "%s: ", path);
+    }
+    g_autofree char *image = reference_complete(config->default_image, error);
+    if (!image) {
+        fields_blame(document, "default_image", error);
         return fail_within(error, "%s: ", path);
     }
     return !config->tls_certificate == !config->tls_key ||
