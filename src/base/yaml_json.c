@@ -34,7 +34,7 @@ static int line_of(const yaml_event_t *event)
 static const char *find_unseen_cause(const Reader *reader, size_t problem_line)
 {
     g_autofree char *text = g_strndup(reader->text, reader->size);
-    const char *line = text, *previous = "";
+    const char *line = "", *previous = "";
     char *rest = text;
     for (size_t number = 1; number <= problem_line && rest; number++) {
         previous = line;
