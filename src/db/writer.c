@@ -7,6 +7,7 @@ enum {
     GROUP_MAX = 256,
     WAITING_MAX = 10000,
     RETRY_US = G_USEC_PER_SEC,
+    GATHER_US_MAX = 2000,
 };
 
 typedef struct {
@@ -32,10 +33,15 @@ struct Writer {
     GThread *thread;
     GQueue failed; /* Posted changes that wait until retry_at_us. The thread's own. */
     int64_t retry_at_us;
+    /* Callers who have just been answered are often back at once. Waiting a moment for them fills
+     * the next group; otherwise they would split into two that take turns. The thread's own. */
+    guint expected_callers;
+    int64_t expect_until_us;
 
     GMutex lock; /* Guards what follows, and each request's `done`. */
     GCond arrived;
     GQueue waiting;
+    guint waiting_callers;
     bool stopping;
 };
 
@@ -144,6 +150,9 @@ static bool take_group(Writer *writer, GPtrArray *group)
         g_cond_wait_until(&writer->arrived, &writer->lock,
                           writer->failed.length > 0 ? writer->retry_at_us : G_MAXINT64);
     }
+    while (writer->waiting_callers < writer->expected_callers && !writer->stopping &&
+           g_cond_wait_until(&writer->arrived, &writer->lock, writer->expect_until_us)) {
+    }
     if (writer->stopping) {
         return false;
     }
@@ -151,9 +160,24 @@ static bool take_group(Writer *writer, GPtrArray *group)
         g_ptr_array_add(group, g_queue_pop_head(&writer->failed));
     }
     while (writer->waiting.length > 0 && group->len < GROUP_MAX) {
-        g_ptr_array_add(group, g_queue_pop_head(&writer->waiting));
+        Request *request = g_queue_pop_head(&writer->waiting);
+        writer->waiting_callers -= !request->posted;
+        g_ptr_array_add(group, request);
     }
     return true;
+}
+
+/* Waits at most half as long as a commit takes, and never for a caller who is alone. */
+static void expect_callers(Writer *writer, const GPtrArray *group, int64_t began_us)
+{
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&writer->lock);
+    guint callers = writer->waiting_callers;
+    for (guint i = 0; i < group->len; i++) {
+        callers += !((const Request *)group->pdata[i])->posted;
+    }
+    int64_t now_us = g_get_monotonic_time();
+    writer->expected_callers = callers > 1 ? MIN(callers, GROUP_MAX) : 0;
+    writer->expect_until_us = now_us + MIN((now_us - began_us) / 2, GATHER_US_MAX);
 }
 
 static void *serve(void *data)
@@ -162,7 +186,9 @@ static void *serve(void *data)
     g_autoptr(GPtrArray) group = g_ptr_array_new();
     while (take_group(writer, group)) {
         g_autoptr(GError) error = NULL;
+        int64_t began_us = g_get_monotonic_time();
         commit_group(writer, group, &error);
+        expect_callers(writer, group, began_us);
         for (guint i = 0; i < group->len; i++) {
             answer(writer, group->pdata[i], error);
         }
@@ -196,6 +222,7 @@ bool writer_run(Writer *writer, Change *change, void *data, GError **error)
     }
     g_cond_init(&request.answered);
     g_queue_push_tail(&writer->waiting, &request);
+    writer->waiting_callers++;
     g_cond_signal(&writer->arrived);
     /* No deadline: the change borrows this caller's memory, so it cannot be abandoned. */
     while (!request.done) {
