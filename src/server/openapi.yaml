@@ -113,7 +113,7 @@ paths:
               properties:
                 user: *text
                 name: *text
-                expires: {type: string, example: 30d, description: Never if absent}
+                expires: {type: string, example: 30d, description: Never if absent; but no later than the token that asks}
       responses: *newToken
   /tokens/{id}:
     parameters: &byId [{name: id, in: path, required: true, schema: &integer {type: integer}}]

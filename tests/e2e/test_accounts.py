@@ -62,6 +62,13 @@ def test_a_token_stops_working_when_it_is_revoked_or_expires_or_its_user_is_disa
     alice.api("GET", "/info", status=401)
 
 
+def test_a_token_that_expires_cannot_make_one_that_outlives_it(any_site):
+    brief = any_site.admin.api("POST", "/tokens", {"expires": "1h"}).json
+    for body in ({}, {"expires": "30d"}):
+        made = User(any_site, "admin", brief["token"]).api("POST", "/tokens", body).json
+        assert made["expires_at"][:13] <= brief["expires_at"][:13]
+
+
 def test_members_cannot_make_list_or_revoke_the_tokens_of_others(site):
     alice = site.add_user("alice")
     alice.api("POST", "/tokens", {"user": "admin"}, 403)

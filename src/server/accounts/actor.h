@@ -9,6 +9,7 @@
 typedef struct {
     int64_t user_id;
     int64_t token_id;
+    int64_t token_expires_ms; /* 0 for never. */
     char name[ACCOUNT_NAME_SIZE];
     int64_t uid, gid;
     bool administrator;

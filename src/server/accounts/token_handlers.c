@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "server/accounts/handlers.h"
 #include "server/accounts/passwords.h"
 #include "server/accounts/tokens.h"
@@ -65,13 +66,22 @@ static bool require_self(const Actor *actor, const char *user, GError **error)
            fail(error, ERROR_FORBIDDEN, "only an administrator can handle another user's tokens");
 }
 
+/* Or a token that expires could be traded for one that does not. */
+static int64_t within_own_lifetime(const Actor *actor, int64_t lifetime_s)
+{
+    int64_t left_s = MAX((actor->token_expires_ms - clock_now_ms()) / 1000, 1);
+    return actor->token_expires_ms && (lifetime_s == 0 || lifetime_s > left_s) ? left_s
+                                                                               : lifetime_s;
+}
+
 bool create_token(Call *call, GError **error)
 {
     g_auto(TokenForm) form = {.user = g_strdup(call->actor.name), .name = g_strdup("token")};
     return fields_read(creation_fields, call->body, &form, error) &&
            require_self(&call->actor, form.user, error) &&
            call_reply(call, 201,
-                      token_issue(call->server, form.user, form.name, form.lifetime_s, error));
+                      token_issue(call->server, form.user, form.name,
+                                  within_own_lifetime(&call->actor, form.lifetime_s), error));
 }
 
 static json_t *listed_token(Db *db G_GNUC_UNUSED, Rows *token, void *data G_GNUC_UNUSED,

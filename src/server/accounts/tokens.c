@@ -53,6 +53,7 @@ bool token_authenticate(Db *db, const char *token, Actor *actor, GError **error)
     *actor = (Actor){
         .user_id = rows_integer(row, "user_id"),
         .token_id = rows_integer(row, "id"),
+        .token_expires_ms = rows_integer(row, "expires_ms"),
         .uid = rows_integer(row, "uid"),
         .gid = rows_integer(row, "gid"),
         .administrator = g_str_equal(rows_text(row, "role"), "administrator"),
