@@ -160,7 +160,7 @@ bool fields_set(const Field *table, const char *name, json_t *value, void *targe
 
 void fields_blame(const Document *document, const char *key, GError **error)
 {
-    int line = document ? document_line(document, key) : 0;
+    int line = document && document->text ? document_line(document, key) : 0;
     g_prefix_error(error, "%.60s: ", key);
     if (line > 0) {
         g_prefix_error(error, "line %d: ", line);

@@ -1,2 +1,23 @@
-sched_lib = static_library('sched', 'resources.c', 'scheduler.c', dependencies: base_dep)
-sched_dep = declare_dependency(link_with: sched_lib, dependencies: base_dep)
+sched_needs = [base_dep, cc.find_library('m')]
+sched_lib = static_library('sched',
+  'accounts.c',
+  'allocation.c',
+  'cluster.c',
+  'decide.c',
+  'fragmentation.c',
+  'holds.c',
+  'pass.c',
+  'place.c',
+  'policy.c',
+  'policy_check.c',
+  'quota.c',
+  'reclaim.c',
+  'request.c',
+  'resources.c',
+  'room.c',
+  'scheduler.c',
+  'survey.c',
+  'vacate.c',
+  'waiting.c',
+  dependencies: sched_needs)
+sched_dep = declare_dependency(link_with: sched_lib, dependencies: sched_needs)

@@ -9,19 +9,11 @@ enum {
 #define DEFAULT_BYTES_PER_CPU (4 * GIB)
 #define MEMORY_BYTES_MIN (16 * MIB)
 
-bool resources_fit(Resources wanted, Resources room)
+void resources_add(Resources *sum, Resources amount, int64_t times)
 {
-    return wanted.cpu_milli <= room.cpu_milli && wanted.memory_bytes <= room.memory_bytes &&
-           wanted.gpu_milli <= room.gpu_milli;
-}
-
-Resources resources_minus(Resources room, Resources taken)
-{
-    return (Resources){
-        .cpu_milli = MAX(room.cpu_milli - taken.cpu_milli, 0),
-        .memory_bytes = MAX(room.memory_bytes - taken.memory_bytes, 0),
-        .gpu_milli = MAX(room.gpu_milli - taken.gpu_milli, 0),
-    };
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        sum->of[resource] += amount.of[resource] * times;
+    }
 }
 
 Resources resources_with_defaults(Resources wanted, Resources node)
@@ -42,26 +34,28 @@ Resources resources_with_defaults(Resources wanted, Resources node)
     return wanted;
 }
 
-static char *describe_count(int64_t wanted_milli, int64_t room_milli, const char *noun,
-                            char **available)
+double resources_cost(Resources held)
 {
-    g_autofree char *count = milli_format(wanted_milli);
-    *available = milli_format(room_milli);
-    return g_strconcat(count, " ", noun, wanted_milli == 1000 ? "" : "s", NULL);
+    double gpus = (double)held.gpu_milli / 1000, cpus = (double)held.cpu_milli / 16000;
+    double memory = (double)held.memory_bytes / (double)(128 * GIB);
+    return MAX(gpus, MAX(cpus, memory));
 }
 
-char *resources_describe_lack(Resources wanted, Resources room, char **available)
+char *resource_amount(Resource resource, int64_t amount)
 {
-    if (wanted.gpu_milli > room.gpu_milli) {
-        return describe_count(wanted.gpu_milli, room.gpu_milli, "GPU", available);
-    }
-    if (wanted.cpu_milli > room.cpu_milli) {
-        return describe_count(wanted.cpu_milli, room.cpu_milli, "CPU", available);
-    }
-    if (wanted.memory_bytes > room.memory_bytes) {
-        g_autofree char *size = size_format_rounded(wanted.memory_bytes);
-        *available = size_format_rounded(room.memory_bytes);
-        return g_strconcat(size, " of memory", NULL);
-    }
-    return NULL;
+    return resource == RESOURCE_MEMORY ? size_format_rounded(amount) : milli_format(amount);
+}
+
+char *resource_phrase(Resource resource, int64_t amount)
+{
+    static const char *const nouns[] = {" GPU", " CPU", " of memory"};
+    g_autofree char *number = resource_amount(resource, amount);
+    bool plural = resource != RESOURCE_MEMORY && amount != 1000;
+    return g_strconcat(number, nouns[resource], plural ? "s" : "", NULL);
+}
+
+const char *resource_key(Resource resource)
+{
+    static const char *const keys[] = {"gpus", "cpus", "memory"};
+    return keys[resource];
 }

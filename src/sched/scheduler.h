@@ -1,49 +1,97 @@
 /* Decides which waiting jobs start, and where. Pure: no I/O, no clock, no locks.
  *
- * It is an index of facts that the caller has already made durable. Deciding changes nothing; a
- * placement counts only once the caller reports it back with scheduler_allocate(). What is free is
- * always derived from the live allocations.
- *
- * Jobs start in order of arrival. When the oldest does not fit, room is set aside for it, and later
- * jobs may use only the rest, so nothing starves. */
+ * It is an index of facts that the caller has already made durable, and it copies what it is given.
+ * Deciding commits to nothing: a decision counts only once the caller reports back the facts that
+ * follow from it. docs/scheduling.md describes the policy. */
 #pragma once
 
-#include "sched/resources.h"
+#include "sched/policy.h"
+#include "sched/request.h"
 
 typedef struct Scheduler Scheduler;
 
 typedef struct {
-    int64_t job;
-    char *node;
-    GStrv gpus; /* Device ids. */
-} Placement;
+    const char *id, *model;
+    int index;
+    int64_t memory_bytes;
+    int island; /* Cards with the same number above 0 are joined by NVLink. */
+    int numa;
+} GpuFacts;
 
+typedef struct {
+    const char *name;
+    int64_t cpu_milli, memory_bytes, disk_bytes;
+    const GpuFacts *gpus;
+    size_t gpu_count;
+    char *const *labels; /* "key=value". A gang is kept to one value of "switch" if it can be. */
+    char *const *data;   /* What it holds, for Request.near. */
+    bool cordoned;       /* Takes no new jobs, by order or because it has not reported. */
+} NodeFacts;
+
+typedef struct {
+    int64_t id;
+    const char *user;
+    const char *group; /* That it is charged to; NULL for none. */
+    Request request;   /* As scheduler_admit() completed it. */
+    Priority priority;
+
+    /* While it waits. */
+    int64_t queued_ms;
+    int64_t begin_ms;    /* Not before this. */
+    bool blocked;        /* By a hold, a dependency or its image. It counts only as queued. */
+    int64_t pinned_ms;   /* When an administrator put it first; the latest is foremost. */
+    int64_t reserved_ms; /* When DECISION_RESERVE was made. */
+
+    /* Once it holds resources. */
+    const Placement *placement;
+    int64_t started_ms;
+    int64_t leaving_by_ms; /* If it has been told to stop: when it will be killed. */
+} JobFacts;
+
+typedef enum {
+    /* Report the job with `placement`. */
+    DECISION_START,
+    /* Stop the victims, report them as leaving, and then call scheduler_claim() with `placement`.
+     * There may be none, if those in the way are leaving already. */
+    DECISION_RECLAIM,
+    /* Room is being kept idle for the job. Report it with reserved_ms, so that it keeps its turn.
+     */
+    DECISION_RESERVE,
+} DecisionKind;
+
+typedef struct {
+    DecisionKind kind;
+    int64_t job;
+    Placement *placement;
+    GArray *victims; /* Of int64_t ids. */
+} Decision;
+
+/* It starts with the default pool and no other rule. */
 Scheduler *scheduler_new(void);
 void scheduler_free(Scheduler *scheduler);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scheduler, scheduler_free)
 
-/* Adds a node or changes what it has. `size.gpu_milli` is ignored: the list says it. */
-void scheduler_set_node(Scheduler *scheduler, const char *name, Resources size, char *const *gpus);
+/* Each of these replaces what was known. A running job is never disturbed by new rules. */
+void scheduler_set_policy(Scheduler *scheduler, Policy *policy);
+void scheduler_set_node(Scheduler *scheduler, const NodeFacts *node);
+void scheduler_set_job(Scheduler *scheduler, const JobFacts *job, int64_t now_ms);
+void scheduler_forget_job(Scheduler *scheduler, int64_t id, int64_t now_ms);
 
-/* Each of these three replaces whatever was known of the job. */
-void scheduler_enqueue(Scheduler *scheduler, int64_t job, int64_t queued_ms, Resources wanted);
-void scheduler_allocate(Scheduler *scheduler, const Placement *placement, Resources taken);
-void scheduler_forget(Scheduler *scheduler, int64_t job);
+/* Keeps that place for a waiting job alone, until its victims have left; NULL gives it up. A claim
+ * need not be durable. */
+void scheduler_claim(Scheduler *scheduler, int64_t id, const Placement *placement);
 
-/* Up to `count_max` Placements that can all start now. */
-GPtrArray *scheduler_decide(const Scheduler *scheduler, guint count_max);
+/* For a scheduler that starts afresh: an attempt that has ended, so that fair share and the mix of
+ * shapes carry on. Give them in order of start. `job` needs its owner, request and started_ms. */
+void scheduler_recall(Scheduler *scheduler, const JobFacts *job, int64_t ended_ms, int64_t now_ms);
 
-/* Why a job waits, as a sentence without a subject; NULL if it is not in the queue, or is about to
- * be placed. */
-char *scheduler_explain(const Scheduler *scheduler, int64_t job);
+/* Decisions that can all be carried out together. There may be more once they have been reported.
+ * *wake_ms is when time alone could bring another, or UNLIMITED. */
+GPtrArray *scheduler_decide(Scheduler *scheduler, int64_t now_ms, int64_t *wake_ms);
 
-/* Completes a request with defaults, and refuses it if no node could ever run it. On refusal,
- * *key names the part at fault: "gpus", "cpus" or "memory". */
-bool scheduler_admit(const Scheduler *scheduler, Resources *wanted, const char **key,
-                     GError **error);
+/* Reports a decision back, for a caller that keeps no facts of its own. Victims are only marked as
+ * leaving, by the end of the grace period. */
+void scheduler_carry_out(Scheduler *scheduler, const Decision *decision, int64_t now_ms);
 
-/* What nobody holds on a node. Returns the free GPUs' ids. */
-GStrv scheduler_room(const Scheduler *scheduler, const char *node, Resources *room);
-
-void placement_free(Placement *placement);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Placement, placement_free)
+/* What is known of a job, valid until the next change; or NULL. */
+const JobFacts *scheduler_job(const Scheduler *scheduler, int64_t id);

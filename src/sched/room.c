@@ -1,0 +1,115 @@
+#include "sched/room.h"
+
+#include "sched/allocation.h"
+
+#include <string.h>
+
+Ask ask_in(const Scheduler *scheduler, const Pool *pool, const Request *request, int64_t now_ms)
+{
+    Ask ask = {request, pool->partitions, request->gpu_model ? 0 : UINT64_MAX,
+               request_end(scheduler, request, now_ms), .heed_holds = true};
+    for (guint i = 0; request->gpu_model && i < scheduler->models->len; i++) {
+        ask.models |= (uint64_t)gpu_model_matches(request->gpu_model, scheduler->models->pdata[i])
+                      << i;
+    }
+    return ask;
+}
+
+static bool has_label(const Node *node, const char *wanted, size_t length)
+{
+    for (char *const *label = node->facts.labels; *label; label++) {
+        if (strncmp(*label, wanted, length) == 0 && (*label)[length] == '\0') {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool ask_suits_node(const Ask *ask, const Node *node)
+{
+    if ((node->facts.cordoned && !ask->ignore_cordons) ||
+        (node->window && !ask->ignore_windows && ask->ends_ms > node->window->start_ms)) {
+        return false;
+    }
+    for (const char *wanted = ask->request->labels; wanted && *wanted;) {
+        size_t length = strcspn(wanted, ",");
+        if (!has_label(node, wanted, length)) {
+            return false;
+        }
+        wanted += length + (wanted[length] == ',');
+    }
+    return true;
+}
+
+static bool hold_applies(const Ask *ask, const Partition *partition)
+{
+    return ask->heed_holds && partition->hold.job && ask->ends_ms > partition->hold.until_ms;
+}
+
+/* The lesser of `most` and how often `each` goes into `free`. */
+static int64_t times(int64_t free, int64_t each, int64_t most)
+{
+    if (each == 0 || free >= each * most) {
+        return most;
+    }
+    return free < each ? 0 : free / each;
+}
+
+int64_t card_room(const Ask *ask, const Card *card)
+{
+    const Request *request = ask->request;
+    if (!(card->model_bit & ask->models) || request->gpu_memory_bytes > card->facts.memory_bytes ||
+        (card->held && hold_applies(ask, card->partition))) {
+        return 0;
+    }
+    if (!request_is_fraction(request)) {
+        return ask->idle || card->sharers == 0;
+    }
+    int64_t seats = card->partition->pool->rule->gpu_sharing - (ask->idle ? 0 : card->sharers);
+    int64_t count = times(ask->idle ? WHOLE_CARD : card->free_milli,
+                          request_card_milli(request, card), MAX(seats, 0));
+    return times(ask->idle ? card->facts.memory_bytes : card->free_bytes,
+                 request_card_bytes(request, card), count);
+}
+
+static int64_t space_room(Space free, Space held, Space each, int64_t most)
+{
+    most = times(free.cpu_milli - held.cpu_milli, each.cpu_milli, most);
+    most = times(free.memory_bytes - held.memory_bytes, each.memory_bytes, most);
+    return times(free.disk_bytes - held.disk_bytes, each.disk_bytes, most);
+}
+
+int partition_room(const Ask *ask, const Partition *partition, int enough)
+{
+    const Request *request = ask->request;
+    int64_t gpu_milli = request->each.gpu_milli;
+    /* In a busy pool nearly every partition is ruled out here. */
+    if (!ask->idle && gpu_milli > 0 &&
+        partition->free_gpu_milli < (request_is_fraction(request) ? 1 : gpu_milli)) {
+        return 0;
+    }
+    Space each = request_space(request), none = {0};
+    int64_t count = space_room(ask->idle ? partition->size : partition->free,
+                               hold_applies(ask, partition) ? partition->held : none, each, enough);
+    if (count == 0 || !ask_suits_node(ask, partition->node)) {
+        return 0;
+    }
+    count = ask->idle ? count : space_room(partition->node->free, none, each, count);
+    if (gpu_milli == 0) {
+        return (int)count;
+    }
+    int64_t seats = 0;
+    EACH (Card, card, partition->cards) {
+        seats += card_room(ask, card);
+    }
+    return (int)times(seats, MAX(gpu_milli / WHOLE_CARD, 1), count);
+}
+
+bool ask_fits(const Ask *ask)
+{
+    int lacking = ask->request->workers;
+    for (guint i = 0; lacking > 0 && i < ask->partitions->len; i++) {
+        lacking -= partition_room(ask, ask->partitions->pdata[i], lacking);
+    }
+    return lacking == 0;
+}

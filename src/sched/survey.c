@@ -1,0 +1,65 @@
+#include "sched/survey.h"
+
+#include "sched/cluster.h"
+#include "sched/quota.h"
+
+Usage scheduler_usage(Scheduler *scheduler, const char *group, const char *user, const char *pool)
+{
+    cluster_build(scheduler);
+    const Account *account = user    ? g_hash_table_lookup(scheduler->users, user)
+                             : group ? g_hash_table_lookup(scheduler->groups, group)
+                                     : scheduler->root;
+    const Pool *scope = scheduler_pool(scheduler, pool ? pool : DEFAULT_POOL);
+    if (!account || !scope) {
+        return (Usage){0};
+    }
+    const Ledger *ledger = ledger_of(account, scope, !pool);
+    Usage usage = {ledger->used, ledger->preemptible, ledger->running, ledger->queued,
+                   ledger->environments};
+    /* A claim is charged so that nothing takes its quota, but it uses nothing yet. */
+    EACH (Entry, entry, scheduler->claimants) {
+        const Request *request = &entry->facts.request;
+        if ((!pool || entry->pool == scope) &&
+            g_ptr_array_find(entry->leaf->chain, account, NULL)) {
+            resources_add(&usage.used, request_total(request), -1);
+            resources_add(&usage.preemptible, request_total(request), -request->preemptible);
+            usage.running--;
+            usage.environments -= request->environment;
+        }
+    }
+    return usage;
+}
+
+Resources scheduler_pool_size(Scheduler *scheduler, const char *pool)
+{
+    cluster_build(scheduler);
+    const Pool *found = scheduler_pool(scheduler, pool);
+    return !pool ? scheduler->size : found ? found->size : (Resources){0};
+}
+
+bool scheduler_node_room(Scheduler *scheduler, const char *name, Resources *room,
+                         int64_t *disk_bytes)
+{
+    cluster_build(scheduler);
+    const Node *node = g_hash_table_lookup(scheduler->nodes_by_name, name);
+    if (!node) {
+        return false;
+    }
+    *room = (Resources){.cpu_milli = MAX(node->free.cpu_milli, 0),
+                        .memory_bytes = MAX(node->free.memory_bytes, 0)};
+    *disk_bytes = MAX(node->free.disk_bytes, 0);
+    EACH (Partition, partition, node->partitions) {
+        room->gpu_milli += partition->free_gpu_milli;
+    }
+    return true;
+}
+
+const char *scheduler_card(Scheduler *scheduler, const char *name, const char *id,
+                           int64_t *free_milli)
+{
+    cluster_build(scheduler);
+    const Node *node = g_hash_table_lookup(scheduler->nodes_by_name, name);
+    const Card *card = node ? node_card(node, id) : NULL;
+    *free_milli = card ? MAX(card->free_milli, 0) : 0;
+    return card ? card->partition->pool->rule->name : NULL;
+}

@@ -1,0 +1,24 @@
+/* What the scheduler knows, for showing. All of it is derived from the live allocations. */
+#pragma once
+
+#include "sched/scheduler.h"
+
+typedef struct {
+    Resources used;
+    Resources preemptible; /* The part of `used` that preemptible jobs hold. */
+    int64_t running, queued, environments;
+} Usage;
+
+/* Of a group with all beneath it, of a user, or with neither of everyone; in a pool, or overall. */
+Usage scheduler_usage(Scheduler *scheduler, const char *group, const char *user, const char *pool);
+
+/* CPUs are after overcommit. `pool` may be NULL for the whole site. */
+Resources scheduler_pool_size(Scheduler *scheduler, const char *pool);
+
+/* What nobody holds. False if the node is unknown. */
+bool scheduler_node_room(Scheduler *scheduler, const char *node, Resources *room,
+                         int64_t *disk_bytes);
+
+/* The pool that a card is in, or NULL; and the thousandths of it that are free. */
+const char *scheduler_card(Scheduler *scheduler, const char *node, const char *id,
+                           int64_t *free_milli);

@@ -1,0 +1,199 @@
+#include "sched/vacate.h"
+
+#include "sched/allocation.h"
+#include "sched/place.h"
+#include "sched/quota.h"
+
+/* What it takes to fit one more worker on a partition. Lower is better, member by member. */
+typedef struct {
+    int64_t rank;  /* When the room is there; or, when preempting, the victims' top priority. */
+    double amount; /* How much has to go. */
+    double lost;   /* The victims' work so far. */
+} Cost;
+
+static const Cost impossible = {UNLIMITED, G_MAXDOUBLE};
+
+static bool is_cheaper(Cost a, Cost b)
+{
+    if (a.rank != b.rank) {
+        return a.rank < b.rank;
+    }
+    return a.amount != b.amount ? a.amount < b.amount : a.lost < b.lost;
+}
+
+static void set_lifted(const Plan *plan, Piece *piece, bool lifted)
+{
+    if (plan->preempting) {
+        allocation_lift(piece->allocation, lifted);
+    } else {
+        piece_lift(piece, lifted);
+    }
+}
+
+void plan_lift(Plan *plan, Piece *piece)
+{
+    set_lifted(plan, piece, true);
+    g_ptr_array_add(plan->lifted, piece);
+}
+
+void plan_restore(Plan *plan, guint kept)
+{
+    while (plan->lifted->len > kept) {
+        set_lifted(plan, g_ptr_array_remove_index(plan->lifted, plan->lifted->len - 1), false);
+    }
+}
+
+void plan_try_without(Plan *plan, guint index, bool (*still_works)(const Plan *, const void *),
+                      const void *data)
+{
+    Piece *piece = plan->lifted->pdata[index];
+    set_lifted(plan, piece, false);
+    if (still_works(plan, data)) {
+        g_ptr_array_remove_index(plan->lifted, index);
+    } else {
+        set_lifted(plan, piece, true);
+    }
+}
+
+bool plan_may_preempt(const Plan *plan, const Allocation *allocation)
+{
+    const Entry *victim = allocation->entry;
+    if (allocation->kind != ALLOCATION_RUNNING || !victim->facts.request.preemptible) {
+        return false;
+    }
+    bool borrows_ours = allocation->borrowed && victim->pool != plan->entry->pool &&
+                        allocation->pieces[0].partition->pool == plan->entry->pool;
+    return borrows_ours ||
+           (plan->guarantor && quota_may_reclaim(victim, plan->entry, plan->guarantor));
+}
+
+static bool may_lift(const Plan *plan, const Piece *piece)
+{
+    return !piece->lifted && (plan->preempting ? plan_may_preempt(plan, piece->allocation)
+                                               : piece->spoken_in != plan->scheduler->pass);
+}
+
+int pieces_by_loss(const void *a, const void *b)
+{
+    const JobFacts *first = &(*(Piece *const *)a)->allocation->entry->facts;
+    const JobFacts *second = &(*(Piece *const *)b)->allocation->entry->facts;
+    int64_t order = (int64_t)first->priority - second->priority
+                        ?: second->started_ms - first->started_ms ?: second->id - first->id;
+    return (order > 0) - (order < 0);
+}
+
+static bool has_room(const Plan *plan, const void *partition)
+{
+    return partition_room(&plan->ask, partition, 1) > 0;
+}
+
+static Cost cost_since(const Plan *plan, guint mark)
+{
+    Cost cost = {plan->preempting ? -1 : 0};
+    for (guint i = mark; i < plan->lifted->len; i++) {
+        const Allocation *allocation = ((const Piece *)plan->lifted->pdata[i])->allocation;
+        const JobFacts *job = &allocation->entry->facts;
+        double amount =
+            resources_cost(plan->preempting ? request_total(&job->request) : job->request.each);
+        cost.rank = MAX(cost.rank, plan->preempting ? job->priority : allocation->ends_ms);
+        cost.amount += amount;
+        cost.lost += plan->preempting ? amount * (double)(plan->now_ms - job->started_ms) : 0;
+    }
+    return cost;
+}
+
+/* Leaves lifted what it counted. */
+static Cost make_room(Plan *plan, const Partition *partition)
+{
+    guint mark = plan->lifted->len;
+    g_autoptr(GPtrArray) pieces = g_ptr_array_copy(partition->pieces, NULL, NULL);
+    if (plan->preempting) {
+        g_ptr_array_sort(pieces, pieces_by_loss);
+    }
+    for (guint i = 0; !has_room(plan, partition); i++) {
+        if (i == pieces->len) {
+            return impossible;
+        }
+        if (may_lift(plan, pieces->pdata[i])) {
+            plan_lift(plan, pieces->pdata[i]);
+        }
+    }
+    /* The last was needed. Of the rest, those that go most reluctantly get the first chance. */
+    for (guint i = plan->lifted->len; i > mark + 1; i--) {
+        plan_try_without(plan, i - 2, has_room, partition);
+    }
+    return cost_since(plan, mark);
+}
+
+/* No more than the real cost, and found without looking at the partition's jobs. */
+static Cost least_cost(const Plan *plan, const Partition *partition)
+{
+    const Request *request = plan->ask.request;
+    int64_t lacking =
+        request_is_fraction(request) ? 0 : request->each.gpu_milli - partition->free_gpu_milli;
+    if (plan->preempting || lacking <= 0 || partition->pieces->len == 0) {
+        return (Cost){-1};
+    }
+    const Piece *first = partition->pieces->pdata[0];
+    return (Cost){first->allocation->ends_ms, (double)lacking / WHOLE_CARD};
+}
+
+typedef struct {
+    bool known;
+    Cost cost;
+} Option;
+
+static Cost option_cost(Plan *plan, const Partition *partition)
+{
+    Ask if_idle = plan->ask;
+    if_idle.idle = true;
+    if (partition_room(&if_idle, partition, 1) == 0) {
+        return impossible;
+    }
+    guint mark = plan->lifted->len;
+    Cost cost = make_room(plan, partition);
+    plan_restore(plan, mark);
+    return cost;
+}
+
+static int cheapest_option(Plan *plan, Option *options)
+{
+    int chosen = -1;
+    Cost best = impossible;
+    for (guint i = 0; i < plan->ask.partitions->len; i++) {
+        const Partition *partition = plan->ask.partitions->pdata[i];
+        if (!options[i].known && is_cheaper(least_cost(plan, partition), best)) {
+            options[i] = (Option){true, option_cost(plan, partition)};
+        }
+        if (options[i].known && is_cheaper(options[i].cost, best)) {
+            chosen = (int)i;
+            best = options[i].cost;
+        }
+    }
+    return chosen;
+}
+
+Allocation *plan_room(Plan *plan)
+{
+    g_autofree Option *options = g_new0(Option, plan->ask.partitions->len + 1);
+    Allocation *allocation = allocation_new(plan->entry, UNLIMITED);
+    while (allocation->count < plan->ask.request->workers) {
+        int chosen = cheapest_option(plan, options);
+        if (chosen < 0) {
+            allocation_discard(allocation);
+            return NULL;
+        }
+        Partition *partition = plan->ask.partitions->pdata[chosen];
+        guint mark = plan->lifted->len;
+        /* The choices so far may have changed it, since they can put a victim within its guarantee.
+         */
+        if (is_cheaper(make_room(plan, partition), impossible)) {
+            place_worker(plan->scheduler, &plan->ask, allocation, partition);
+            options[chosen].known = false;
+        } else {
+            plan_restore(plan, mark);
+            options[chosen].cost = impossible;
+        }
+    }
+    return allocation;
+}
