@@ -127,7 +127,12 @@ void accounts_rebuild(Scheduler *scheduler)
     for (guint i = 0; i < scheduler->policy->quotas->len; i++) {
         apply_quota(scheduler, &g_array_index(scheduler->policy->quotas, QuotaRule, i));
     }
-    EACH (Account, old, before) {
+    accounts_inherit(scheduler, before);
+}
+
+void accounts_inherit(Scheduler *scheduler, const GPtrArray *accounts)
+{
+    EACH (Account, old, accounts) {
         if (old->chain) {
             Account *leaf = accounts_leaf(scheduler, old->group, old->user);
             leaf->usage = old->usage;

@@ -7,6 +7,9 @@
 void accounts_rebuild(Scheduler *scheduler);
 void accounts_free(Scheduler *scheduler);
 
+/* Takes over the usage of another tree's leaves. */
+void accounts_inherit(Scheduler *scheduler, const GPtrArray *accounts);
+
 /* `group` may be NULL; one that the policy does not have counts as none. */
 Account *accounts_leaf(Scheduler *scheduler, const char *group, const char *user);
 

@@ -1,0 +1,235 @@
+/* Explains by experiment: what would the scheduler itself do, with this job changed, or later? */
+#include "sched/explain.h"
+
+#include "sched/accounts.h"
+#include "sched/admit.h"
+#include "sched/cluster.h"
+#include "sched/dimensions.h"
+#include "sched/fragmentation.h"
+#include "sched/reason.h"
+
+enum {
+    WAITING_COPIED_MAX = 5000,
+    FORECAST_STEPS_MAX = 1000,
+    REMEDIES_MAX = 3,
+    LONGEST_SUGGESTED_S = 30 * 86400,
+};
+
+static void copy_nodes(Scheduler *copy, const Scheduler *scheduler)
+{
+    EACH (Node, node, scheduler->nodes) {
+        g_autofree GpuFacts *gpus = g_new(GpuFacts, node->facts.gpu_count + 1);
+        for (size_t i = 0; i < node->facts.gpu_count; i++) {
+            gpus[i] = node->cards[i].facts;
+        }
+        NodeFacts facts = node->facts;
+        facts.gpus = gpus;
+        scheduler_set_node(copy, &facts);
+    }
+}
+
+static void copy_jobs(Scheduler *copy, const Scheduler *scheduler, int64_t id, int64_t now_ms)
+{
+    guint waiting = 0;
+    g_autoptr(GPtrArray) entries = table_values(scheduler->entries);
+    EACH (Entry, entry, entries) {
+        if (entry->facts.id != id && entry->line && ++waiting > WAITING_COPIED_MAX) {
+            copy->partial = true;
+        } else if (entry->facts.id == id || !entry->facts.blocked || entry->facts.placement) {
+            scheduler_set_job(copy, &entry->facts, now_ms);
+        }
+    }
+    EACH (Entry, entry, scheduler->claimants) {
+        scheduler_claim(copy, entry->facts.id, entry->claim);
+    }
+}
+
+Scheduler *scheduler_copy(Scheduler *scheduler, int64_t id, int64_t now_ms)
+{
+    Scheduler *copy = scheduler_new();
+    scheduler_set_policy(copy, scheduler->policy);
+    copy_nodes(copy, scheduler);
+    copy_jobs(copy, scheduler, id, now_ms);
+    /* After the jobs, which would otherwise be counted twice. */
+    accounts_inherit(copy, scheduler->accounts);
+    copy->turns = scheduler->turns;
+    mix_free(copy->mix);
+    copy->mix = mix_copy(scheduler->mix);
+    return copy;
+}
+
+static const Decision *find_grant(const GPtrArray *decisions, int64_t id)
+{
+    EACH (Decision, decision, decisions) {
+        if (decision->job == id && decision->kind != DECISION_RESERVE) {
+            return decision;
+        }
+    }
+    return NULL;
+}
+
+/* Carries out decisions until there is none left, or the next would be the job's own. */
+static bool settle(Scheduler *scheduler, int64_t id, int64_t now_ms, int64_t *wake_ms)
+{
+    for (;;) {
+        g_autoptr(GPtrArray) decisions = scheduler_decide(scheduler, now_ms, wake_ms);
+        if (decisions->len == 0 || find_grant(decisions, id)) {
+            return decisions->len > 0;
+        }
+        EACH (Decision, decision, decisions) {
+            scheduler_carry_out(scheduler, decision, now_ms);
+        }
+    }
+}
+
+typedef struct {
+    Scheduler *scheduler;
+    JobFacts job;
+    int64_t now_ms;
+} Trial;
+
+static bool would_start(const Request *request, void *data)
+{
+    const Trial *trial = data;
+    JobFacts changed = trial->job;
+    changed.request = *request;
+    Refusal refusal = {0};
+    bool admitted = scheduler_admit(trial->scheduler, &changed, false, NULL, &refusal, NULL);
+    g_free(refusal.largest);
+    if (!admitted) {
+        return false;
+    }
+    int64_t wake_ms = 0;
+    scheduler_set_job(trial->scheduler, &changed, trial->now_ms);
+    g_autoptr(GPtrArray) decisions = scheduler_decide(trial->scheduler, trial->now_ms, &wake_ms);
+    return find_grant(decisions, changed.id);
+}
+
+/* Lowers one dimension no further than it must. */
+static bool try_less(Trial *trial, Request *request, Dimension dimension)
+{
+    if (dimension == DIMENSION_TIME && !request->time_limit_s) {
+        request->time_limit_s = LONGEST_SUGGESTED_S;
+    }
+    int64_t most = dimension_get(request, dimension), least = dimension_least(request, dimension);
+    dimension_set(request, dimension, least);
+    if (least == most || !would_start(request, trial)) {
+        return false;
+    }
+    dimension_grow(request, dimension, most, would_start, trial);
+    return true;
+}
+
+static void add_remedy(GPtrArray *remedies, const Trial *trial, const Request *changed)
+{
+    if (remedies->len < REMEDIES_MAX) {
+        g_ptr_array_add(remedies, request_changes(&trial->job.request, changed));
+    }
+}
+
+/* The other pools in which it would start as it is, or with `shrunk`, only with fewer GPUs. */
+static void try_other_pools(Trial *trial, bool shrunk, GPtrArray *remedies)
+{
+    EACH (Pool, pool, trial->scheduler->pools) {
+        Request moved = trial->job.request;
+        moved.pool = pool->rule->name;
+        if (g_strcmp0(moved.pool, trial->job.request.pool) == 0 || remedies->len == REMEDIES_MAX) {
+            continue;
+        }
+        bool starts = would_start(&moved, trial);
+        if (shrunk ? !starts && try_less(trial, &moved, DIMENSION_GPUS) : starts) {
+            add_remedy(remedies, trial, &moved);
+        }
+    }
+}
+
+/* What leaves the job as it is comes first, then what gives it less. */
+static GStrv find_remedies(Trial *trial)
+{
+    static const Dimension cheapest_first[] = {DIMENSION_TIME,   DIMENSION_DISK,    DIMENSION_CPUS,
+                                               DIMENSION_MEMORY, DIMENSION_WORKERS, DIMENSION_GPUS};
+    GPtrArray *remedies = g_ptr_array_new();
+    Request lent = trial->job.request;
+    lent.preemptible = true;
+    if (!trial->job.request.preemptible && would_start(&lent, trial)) {
+        add_remedy(remedies, trial, &lent);
+    }
+    try_other_pools(trial, false, remedies);
+    for (size_t i = 0; i < G_N_ELEMENTS(cheapest_first) && remedies->len < REMEDIES_MAX; i++) {
+        Request smaller = trial->job.request;
+        if (try_less(trial, &smaller, cheapest_first[i])) {
+            add_remedy(remedies, trial, &smaller);
+        }
+    }
+    try_other_pools(trial, true, remedies);
+    g_ptr_array_add(remedies, NULL);
+    return (GStrv)g_ptr_array_free(remedies, false);
+}
+
+/* The running job that must end first, if any has a limit. */
+static const Entry *next_to_end(const Scheduler *scheduler)
+{
+    const Entry *next = NULL;
+    int64_t next_ms = UNLIMITED;
+    g_autoptr(GPtrArray) holders = table_values(scheduler->holders);
+    EACH (Entry, entry, holders) {
+        int64_t ends_ms = entry->allocation->ends_ms;
+        if (ends_ms < next_ms || (next && ends_ms == next_ms && entry->facts.id < next->facts.id)) {
+            next = entry;
+            next_ms = ends_ms;
+        }
+    }
+    return next;
+}
+
+static void forecast(Scheduler *scheduler, int64_t id, int64_t now_ms, Explanation *explanation)
+{
+    int64_t wake_ms = UNLIMITED, ended = 0;
+    for (int step = 0; step < FORECAST_STEPS_MAX; step++) {
+        if (settle(scheduler, id, now_ms, &wake_ms)) {
+            explanation->expected_ms = now_ms;
+            explanation->expected_after = ended;
+            return;
+        }
+        const Entry *next = next_to_end(scheduler);
+        if (!next && wake_ms == UNLIMITED) {
+            return;
+        }
+        ended = next && next->allocation->ends_ms <= wake_ms ? next->facts.id : 0;
+        now_ms = ended ? MAX(now_ms, next->allocation->ends_ms) : wake_ms;
+        scheduler_forget_job(scheduler, ended, now_ms);
+    }
+}
+
+Explanation *scheduler_explain(Scheduler *copy, int64_t id, int64_t now_ms)
+{
+    Explanation *explanation = g_new0(Explanation, 1);
+    explanation->holders = g_array_new(false, false, sizeof(int64_t));
+    int64_t wake_ms = 0;
+    const Entry *entry = g_hash_table_lookup(copy->entries, &id);
+    explanation->starts_now = settle(copy, id, now_ms, &wake_ms) || entry->claim;
+    if (explanation->starts_now) {
+        explanation->reason = g_strdup("has room to start");
+        explanation->expected_ms = now_ms;
+        explanation->remedies = g_new0(char *, 1);
+        return explanation;
+    }
+    explanation->reason =
+        reason_for(copy, entry, now_ms, explanation->holders) ?: g_strdup("waits for its turn");
+
+    /* The trials change the job, so they get a scheduler of their own. */
+    g_autoptr(Scheduler) scratch = scheduler_copy(copy, id, now_ms);
+    explanation->remedies = find_remedies(&(Trial){scratch, entry->facts, now_ms});
+    if (!copy->partial) {
+        forecast(copy, id, now_ms, explanation);
+    }
+    return explanation;
+}
+
+void explanation_free(Explanation *explanation)
+{
+    g_free(explanation->reason);
+    g_array_unref(explanation->holders);
+    g_strfreev(explanation->remedies);
+    g_free(explanation);
+}

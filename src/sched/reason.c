@@ -1,0 +1,158 @@
+#include "sched/reason.h"
+
+#include "base/clock.h"
+#include "sched/cluster.h"
+#include "sched/explain.h"
+#include "sched/wording.h"
+
+#include <inttypes.h>
+
+enum {
+    HOLDERS_MAX = 10
+};
+
+static int by_end(const void *a, const void *b)
+{
+    const Entry *first = *(Entry *const *)a, *second = *(Entry *const *)b;
+    int64_t a_ms = first->allocation->ends_ms, b_ms = second->allocation->ends_ms;
+    return a_ms != b_ms ? (a_ms > b_ms) - (a_ms < b_ms)
+                        : (first->facts.id > second->facts.id) * 2 - 1;
+}
+
+static bool holds_some(const Entry *entry, Resource resource)
+{
+    const Request *request = &entry->facts.request;
+    return (resource == RESOURCE_COUNT ? request->disk_bytes : request->each.of[resource]) > 0;
+}
+
+/* Those that end first. With no `blocker`, it is room in the pool that they hold. */
+static void list_holders(const Scheduler *scheduler, const Entry *waiting, const Blocker *blocker,
+                         Resource resource, GArray *holders)
+{
+    if (!holders) {
+        return;
+    }
+    g_autoptr(GPtrArray) running = table_values(scheduler->holders);
+    g_ptr_array_sort(running, by_end);
+    EACH (Entry, entry, running) {
+        const Allocation *allocation = entry->allocation;
+        bool in_way =
+            allocation->count > 0 && allocation->pieces[0].partition->pool == waiting->pool;
+        if (blocker) {
+            in_way =
+                (blocker->overall || entry->pool == waiting->pool) &&
+                g_ptr_array_find(entry->leaf->chain, blocker->account, NULL) &&
+                (blocker->kind != BLOCKED_BY_GUARANTEES || !entry->facts.request.preemptible) &&
+                (blocker->kind != BLOCKED_BY_ENVIRONMENTS || entry->facts.request.environment);
+        }
+        if (in_way && holds_some(entry, resource) && holders->len < HOLDERS_MAX) {
+            g_array_append_val(holders, entry->facts.id);
+        }
+    }
+}
+
+static char *behind(const Scheduler *scheduler, const Entry *entry, int64_t id, GArray *holders)
+{
+    const JobFacts *other = scheduler_job(scheduler, id);
+    if (!other || other->placement || id == entry->facts.id) {
+        return NULL;
+    }
+    if (holders) {
+        g_array_append_val(holders, id);
+    }
+    const char *why = other->pinned_ms ? "was put first by an administrator"
+                      : other->priority > entry->facts.priority ? "has a higher priority"
+                                                                : "is ahead of it";
+    return g_strdup_printf("waits behind job %" PRId64 ", which %s and needs the room", id, why);
+}
+
+/* The job for which the last pass held what this one could otherwise have; or 0. */
+static int64_t find_holder(const Scheduler *scheduler, const Entry *entry, Ask ask)
+{
+    if (entry->seen_in == scheduler->pass) {
+        return 0;
+    }
+    Blocker blocker =
+        quota_check(scheduler, entry, (QuotaTerms){.heed_holds = true, .ends_ms = ask.ends_ms});
+    if (blocker.kind != BLOCKED_NOT) {
+        return blocker.ledger->hold.job;
+    }
+    ask.heed_holds = true;
+    bool fits_beside_holds = ask_fits(&ask);
+    ask.heed_holds = false;
+    EACH (Partition, partition, ask.partitions) {
+        if (!fits_beside_holds && partition->hold.job && partition_room(&ask, partition, 1) > 0) {
+            return partition->hold.job;
+        }
+    }
+    return entry->pool->stopped_by;
+}
+
+/* For a job that has no place even among idle nodes. */
+static char *closed_phrase(Ask ask)
+{
+    ask.ignore_windows = true;
+    if (!ask_fits(&ask)) {
+        ask.ignore_cordons = true;
+        return g_strdup(ask_fits(&ask) ? "waits for nodes that are cordoned or away"
+                                       : "asks for more than any node now has");
+    }
+    const WindowRule *window = NULL;
+    EACH (Partition, partition, ask.partitions) {
+        const WindowRule *next = partition->node->window;
+        window = next && (!window || next->start_ms < window->start_ms) ? next : window;
+    }
+    g_assert(window);
+    return g_strdup_printf("waits for the end of the maintenance \"%s\", which it would overlap",
+                           window->name);
+}
+
+static char *quota_reason(const Scheduler *scheduler, const Entry *entry, GArray *holders)
+{
+    Blocker blocker = quota_check(scheduler, entry, (QuotaTerms){0});
+    if (blocker.kind == BLOCKED_NOT) {
+        return NULL;
+    }
+    Blocker lasting = quota_check(scheduler, entry, (QuotaTerms){.idle = true});
+    if (lasting.kind != BLOCKED_NOT) {
+        g_autofree char *why = limit_phrase(scheduler, entry, &lasting);
+        return g_strconcat("cannot start under the present quotas: ", why, NULL);
+    }
+    bool by_count = blocker.kind == BLOCKED_BY_RUNNING || blocker.kind == BLOCKED_BY_ENVIRONMENTS;
+    list_holders(scheduler, entry, &blocker, by_count ? RESOURCE_CPU : blocker.resource, holders);
+    return quota_wait_phrase(scheduler, entry, &blocker);
+}
+
+char *reason_for(Scheduler *scheduler, const Entry *entry, int64_t now_ms, GArray *holders)
+{
+    if (entry->facts.begin_ms > now_ms) {
+        char time[CLOCK_TEXT_SIZE];
+        return g_strconcat("waits for its begin time, ", clock_format(entry->facts.begin_ms, time),
+                           NULL);
+    }
+    if (entry->claim) {
+        return g_strdup("waits for the preempted jobs in its place to leave");
+    }
+    cluster_at(scheduler, now_ms);
+    Ask ask = ask_in(scheduler, entry->pool, &entry->facts.request, now_ms), if_idle;
+    ask.heed_holds = false;
+    if_idle = ask;
+    if_idle.idle = true;
+    char *reason =
+        ask_fits(&if_idle) ? quota_reason(scheduler, entry, holders) : closed_phrase(if_idle);
+    if (reason || ask_fits(&ask)) {
+        return reason ?: behind(scheduler, entry, find_holder(scheduler, entry, ask), holders);
+    }
+    Resource lacking = RESOURCE_GPU;
+    reason = room_wait_phrase(entry->pool, &ask, &lacking);
+    list_holders(scheduler, entry, NULL, lacking, holders);
+    return reason;
+}
+
+char *scheduler_reason(Scheduler *scheduler, int64_t id, int64_t now_ms)
+{
+    const Entry *entry = g_hash_table_lookup(scheduler->entries, &id);
+    return entry && !entry->facts.placement && !entry->facts.blocked
+               ? reason_for(scheduler, entry, now_ms, NULL)
+               : NULL;
+}
