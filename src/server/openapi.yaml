@@ -149,6 +149,7 @@ paths:
                 role: &siteRole {type: string, enum: [administrator, member]}
                 uid: {type: integer, description: "By default the host account's, else allocated"}
                 groups: &texts {type: array, items: *text}
+                urgent: &urgent {type: boolean, description: May give jobs the priority urgent}
       responses:
         "201": &user {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/User"}}}}
         default: *error
@@ -175,6 +176,7 @@ paths:
                 role: *siteRole
                 uid: *integer
                 disabled: &boolean {type: boolean}
+                urgent: *urgent
       responses: *oneUser
     delete:
       operationId: removeUser
@@ -202,7 +204,12 @@ paths:
             schema:
               type: object
               required: [name]
-              properties: {name: *text, owners: *texts, members: *texts}
+              properties:
+                name: *text
+                owners: *texts
+                members: *texts
+                parent: &parent {type: string, nullable: true, description: The group that it lies within}
+                weight: &weight {type: number, description: "Its fair share against its siblings'; 1 by default"}
       responses:
         "201": &group {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Group"}}}}
         default: *error
@@ -215,7 +222,9 @@ paths:
       responses: &oneGroup {"200": *group, default: *error}
     patch:
       operationId: changeGroup
-      summary: Add owners or members, change their roles, or remove them, all or nothing
+      summary: >-
+        Add owners or members, change their roles, or remove them, all or nothing. Only administrators
+        set `parent` and `weight`; null puts either back to its default.
       x-permission: group-owner
       requestBody:
         required: true
@@ -223,13 +232,232 @@ paths:
           application/json:
             schema:
               type: object
-              properties: {owners: *texts, members: *texts, remove: *texts}
+              properties: {owners: *texts, members: *texts, remove: *texts, parent: *parent, weight: *weight}
       responses: *oneGroup
     delete:
       operationId: removeGroup
-      summary: Remove a group, and with it what was shared with it
+      summary: Remove a group that has no subgroups and that no pool names, with its quotas and shares
       x-permission: administrator
       responses: *done
+
+  /pools:
+    get:
+      operationId: listPools
+      summary: The pools, with their size, use and queue
+      x-permission: user
+      parameters: *paging
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Pools"}}}}
+        default: *error
+    post:
+      operationId: createPool
+      summary: Add a pool
+      x-permission: administrator
+      requestBody: &poolRule
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/PoolRule"}}}
+      responses:
+        "201": &pool {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Pool"}}}}
+        default: *error
+  /pools/{name}:
+    parameters: *byName
+    get:
+      operationId: getPool
+      summary: One pool
+      x-permission: user
+      responses: &onePool {"200": *pool, default: *error}
+    patch:
+      operationId: changePool
+      summary: Change the keys that are given; null puts one back to its default. The name is fixed.
+      x-permission: administrator
+      requestBody: *poolRule
+      responses: *onePool
+    delete:
+      operationId: removePool
+      summary: Remove a pool that no unfinished job uses and that none lends to, with its quotas
+      x-permission: administrator
+      responses: *done
+
+  /sizes:
+    get:
+      operationId: listSizes
+      summary: The named sizes that a job can ask for
+      x-permission: user
+      parameters: *paging
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Sizes"}}}}
+        default: *error
+    post:
+      operationId: createSize
+      summary: Add a named size
+      x-permission: administrator
+      requestBody: &sizeRule
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/SizeRule"}}}
+      responses:
+        "201": &size {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Size"}}}}
+        default: *error
+  /sizes/{name}:
+    parameters: *byName
+    get:
+      operationId: getSize
+      summary: One size
+      x-permission: user
+      responses: &oneSize {"200": *size, default: *error}
+    patch:
+      operationId: changeSize
+      summary: Change the keys that are given; null puts one back to its default. The name is fixed.
+      x-permission: administrator
+      requestBody: *sizeRule
+      responses: *oneSize
+    delete:
+      operationId: removeSize
+      summary: Remove a size. Jobs that were submitted with it keep their amounts.
+      x-permission: administrator
+      responses: *done
+
+  /windows:
+    get:
+      operationId: listWindows
+      summary: The maintenance windows
+      x-permission: user
+      parameters: *paging
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Windows"}}}}
+        default: *error
+    post:
+      operationId: createWindow
+      summary: Add a maintenance window. Jobs that could run into it wait until it ends.
+      x-permission: administrator
+      requestBody: &windowRule
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/WindowRule"}}}
+      responses:
+        "201": &window {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Window"}}}}
+        default: *error
+  /windows/{name}:
+    parameters: *byName
+    get:
+      operationId: getWindow
+      summary: One window
+      x-permission: user
+      responses: &oneWindow {"200": *window, default: *error}
+    patch:
+      operationId: changeWindow
+      summary: Change the keys that are given; null puts one back to its default. The name is fixed.
+      x-permission: administrator
+      requestBody: *windowRule
+      responses: *oneWindow
+    delete:
+      operationId: removeWindow
+      summary: Remove a maintenance window
+      x-permission: administrator
+      responses: *done
+
+  /quotas:
+    get:
+      operationId: listQuotas
+      summary: The quotas that bind the caller, or all for an administrator, with what is in use
+      x-permission: user
+      parameters:
+        - *limit
+        - *after
+        - &ofGroup {name: group, in: query, schema: *text}
+        - &ofUser {name: user, in: query, schema: *text}
+        - &ofPool {name: pool, in: query, schema: *text}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Quotas"}}}}
+        default: *error
+    patch:
+      operationId: setQuota
+      summary: Make or change the quota of a group or a user, in a pool or overall. Null removes a key.
+      x-permission: administrator
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/QuotaRule"}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Quota"}}}}
+        default: *error
+    delete:
+      operationId: removeQuota
+      summary: Remove the quota of a group or a user; with no `pool`, the overall one
+      x-permission: administrator
+      parameters: [*ofGroup, *ofUser, *ofPool]
+      responses: *done
+  /policy:
+    get:
+      operationId: getPolicy
+      summary: All the rules and the nodes, as the scheduler is given them
+      x-permission: administrator
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Policy"}}}}
+        default: *error
+  /history:
+    get:
+      operationId: listHistory
+      summary: Every attempt that was placed, by job and attempt. They outlive their jobs.
+      x-permission: administrator
+      parameters:
+        - *limit
+        - *after
+        - {name: since, in: query, description: "Only those that had not ended by then: a time, or an age such as 7d", schema: *text}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Attempts"}}}}
+        default: *error
+
+  /nodes/{name}:
+    parameters: *byName
+    get:
+      operationId: getNode
+      summary: One node
+      x-permission: user
+      responses: &oneNode
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Node"}}}}
+        default: *error
+    patch:
+      operationId: changeNode
+      summary: Change a node's labels, or the list of the data that it holds
+      x-permission: administrator
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                labels:
+                  type: object
+                  description: Laid over those that it has; null removes one
+                  additionalProperties: {type: string, nullable: true}
+                data: {type: array, items: *text, description: "Replaces the list; what a job's `near` names"}
+      responses: *oneNode
+  /nodes/{name}/cordon:
+    parameters: *byName
+    post:
+      operationId: cordonNode
+      summary: Start no more jobs on a node
+      x-permission: administrator
+      responses: *oneNode
+  /nodes/{name}/uncordon:
+    parameters: *byName
+    post:
+      operationId: uncordonNode
+      summary: End a cordon or a drain
+      x-permission: administrator
+      responses: *oneNode
+  /nodes/{name}/drain:
+    parameters: *byName
+    post:
+      operationId: drainNode
+      summary: Cordon a node, and show it as draining until its last job has left
+      x-permission: administrator
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {requeue: {type: boolean, description: Stop its jobs and queue them again}}
+      responses: *oneNode
 
   /secrets:
     get:
@@ -335,6 +563,15 @@ paths:
         "201": &job {description: The job, content: {application/json: {schema: {$ref: "#/components/schemas/Job"}}}}
         "200": *job
         default: *error
+  /jobs/dry-run:
+    post:
+      operationId: tryJob
+      summary: What would become of this submission. Nothing is stored; one that would be refused is refused.
+      x-permission: user
+      requestBody: *spec
+      responses: &explained
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: *error
   /jobs/{id}:
     parameters: *byId
     get:
@@ -343,6 +580,25 @@ paths:
       x-permission: job-view
       parameters: [{name: version, in: query, schema: *integer}, &wait {$ref: "#/components/parameters/wait"}]
       responses: &oneJob {"200": *job, default: *error}
+    patch:
+      operationId: changeJob
+      summary: Change a job's time limit or priority
+      description: >-
+        Whoever may operate the job can change its time limit, within its pool's max_time and short of
+        a maintenance window; administrators can pass both. An owner of its group, or of one above it,
+        can change its priority even without seeing it, and is then answered only with id, user,
+        group, state and priority.
+      x-permission: user
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                time: {type: string, example: 4h}
+                priority: &priority {type: string, enum: [normal, high, highest, urgent]}
+      responses: *oneJob
     delete:
       operationId: removeJob
       summary: Remove a finished job with its logs and its uploaded working directory
@@ -366,11 +622,39 @@ paths:
       summary: Queue a new attempt in the same working directory, stopping a running one first
       x-permission: job-operate
       responses: *oneJob
+  /jobs/{id}/hold:
+    parameters: *byId
+    post:
+      operationId: holdJob
+      summary: Keep a pending job from starting
+      x-permission: job-operate
+      responses: *oneJob
+  /jobs/{id}/release:
+    parameters: *byId
+    post:
+      operationId: releaseJob
+      summary: End a hold. Only an administrator can end an administrator's.
+      x-permission: job-operate
+      responses: *oneJob
+  /jobs/{id}/first:
+    parameters: *byId
+    post:
+      operationId: putJobFirst
+      summary: Put a pending job at the front of its pool's queue
+      x-permission: administrator
+      responses: *oneJob
+  /jobs/{id}/why:
+    parameters: *byId
+    get:
+      operationId: explainJob
+      summary: Why a job waits, until when, and what would start now
+      x-permission: job-view
+      responses: *explained
   /jobs/{id}/clone:
     parameters: *byId
     post:
       operationId: cloneJob
-      summary: Submit the same spec and code as the caller's own job, with the body laid over it
+      summary: Submit the same spec and code as the caller's own job, with the body laid over it. Dependencies and `begin` are not inherited.
       x-permission: job-operate
       parameters: *idempotent
       requestBody: *spec
@@ -523,16 +807,31 @@ components:
       properties:
         name: *text
         connected: *boolean
+        state: {type: string, enum: [ready, cordoned, draining, drained]}
+        labels: {type: object, additionalProperties: *text}
+        data: *texts
         simulated: *boolean
         cpus: &number {type: number}
         free_cpus: *number
         memory_bytes: *integer
         free_memory_bytes: *integer
+        disk_bytes: *integer
+        free_disk_bytes: *integer
         gpus:
           type: array
           items:
             type: object
-            properties: {id: *text, index: *integer, model: *text, memory_bytes: *integer, simulated: *boolean, free: *boolean}
+            properties:
+              id: *text
+              index: *integer
+              model: *text
+              memory_bytes: *integer
+              island: &island {type: integer, description: Cards with the same number above 0 are joined by NVLink}
+              numa: *integer
+              simulated: *boolean
+              pool: *maybeText
+              free: {type: boolean, description: No job holds any of it}
+              free_fraction: *number
     User:
       type: object
       properties:
@@ -542,11 +841,140 @@ components:
         gid: *integer
         disabled: *boolean
         has_password: *boolean
+        urgent: *urgent
         groups: *texts
         created_at: &time {type: string, format: date-time}
     Group:
       type: object
-      properties: {name: *text, owners: *texts, members: *texts, created_at: *time}
+      properties: {name: *text, owners: *texts, members: *texts, parent: *parent, weight: *weight, created_at: *time}
+    Amounts:
+      type: object
+      properties: {gpus: *number, cpus: *number, memory_bytes: *integer}
+    PoolRule:
+      type: object
+      description: "`name` is required to create one. Numbers and booleans may be given as text, and a list of one as that one."
+      properties:
+        name: *text
+        purpose: &purpose {type: string, enum: [training, development, serving]}
+        nodes: {type: array, items: *text, description: The nodes that it takes}
+        gpu_model: {type: string, description: The cards that it takes by model}
+        gpu_indexes: {type: array, items: *integer, description: The cards that it takes by number}
+        groups: {type: array, items: *text, description: Who may use it; everyone if empty}
+        gpu_sharing: {type: integer, default: 16, description: Jobs on one card at most}
+        cpu_overcommit: {type: number, default: 1}
+        default_time: {type: string, example: 4h}
+        max_time: {type: string, example: 2d}
+        order: &order {type: string, enum: [fair-share, round-robin, fifo]}
+        backfill: {type: boolean, default: true}
+        fullest_first: {type: boolean, default: false}
+        lend_to: *texts
+        lend_hours: {type: string, default: always, example: "20:00-08:00"}
+    Pool:
+      type: object
+      properties:
+        name: *text
+        purpose: *purpose
+        nodes: *texts
+        gpu_model: *maybeText
+        gpu_indexes: &integers {type: array, items: *integer}
+        groups: *texts
+        gpu_sharing: *integer
+        cpu_overcommit: *number
+        default_time: *maybeText
+        max_time: *maybeText
+        order: *order
+        backfill: *boolean
+        fullest_first: *boolean
+        lend_to: *texts
+        lend_hours: *text
+        size: &someAmounts {$ref: "#/components/schemas/Amounts"}
+        used: *someAmounts
+        running: *integer
+        queued: *integer
+    SizeRule: &sizeSchema
+      type: object
+      description: Each key is the job's key of that name, and is absent unless it is set.
+      properties:
+        name: *text
+        gpus: *number
+        gpu_memory: *text
+        gpu_model: *text
+        cpus: *number
+        memory: *text
+        disk: *text
+    Size: *sizeSchema
+    WindowRule: &windowSchema
+      type: object
+      properties:
+        name: *text
+        start: *time
+        end: *time
+        nodes: {type: array, items: *text, description: All if empty}
+    Window: *windowSchema
+    QuotaRule:
+      type: object
+      description: Name either `group` or `user`. Numbers may be given as text.
+      properties:
+        group: *maybeText
+        user: *maybeText
+        pool: {type: string, nullable: true, description: Null for overall}
+        guaranteed_gpus: &maybeNumber {type: number, nullable: true}
+        guaranteed_cpus: *maybeNumber
+        guaranteed_memory: &maybeSize {type: string, nullable: true, example: 64G}
+        max_gpus: *maybeNumber
+        max_cpus: *maybeNumber
+        max_memory: *maybeSize
+        max_job_gpus: *maybeNumber
+        max_job_cpus: *maybeNumber
+        max_job_memory: *maybeSize
+        max_running: &maybeInteger {type: integer, nullable: true}
+        max_queued: *maybeInteger
+        max_environments: *maybeInteger
+    Quota:
+      type: object
+      description: What is not set is null.
+      properties:
+        group: *maybeText
+        user: *maybeText
+        pool: {type: string, nullable: true, description: Null for overall}
+        guaranteed_gpus: *maybeNumber
+        guaranteed_cpus: *maybeNumber
+        guaranteed_memory: *maybeSize
+        max_gpus: *maybeNumber
+        max_cpus: *maybeNumber
+        max_memory: *maybeSize
+        max_job_gpus: *maybeNumber
+        max_job_cpus: *maybeNumber
+        max_job_memory: *maybeSize
+        max_running: *maybeInteger
+        max_queued: *maybeInteger
+        max_environments: *maybeInteger
+        used: *someAmounts
+        used_preemptible: *someAmounts
+        running: *integer
+        queued: *integer
+        environments: *integer
+    Policy:
+      type: object
+      properties:
+        policy: {type: object, description: "{pools, groups, quotas, windows, grace, utc_offset_s}, each rule as it was given"}
+        nodes:
+          type: array
+          items:
+            type: object
+            properties:
+              name: *text
+              cpus: *number
+              memory_bytes: *integer
+              disk_bytes: *integer
+              labels: {type: array, items: *text, description: Each key=value}
+              data: *texts
+              cordoned: *boolean
+              gpus:
+                type: array
+                items:
+                  type: object
+                  properties: {id: *text, index: *integer, model: *text, memory_bytes: *integer, island: *island, numa: *integer, simulated: *boolean}
     Token:
       type: object
       properties:
@@ -579,7 +1007,27 @@ components:
         gpus: &amount {oneOf: [*number, *text]}
         cpus: *amount
         memory: *amount
+        gpu_memory: *amount
+        disk: *amount
+        workers: {type: integer, description: They start together. Amounts are for each.}
+        size: {type: string, description: A named size. Keys that are given override its own.}
+        fit: {type: boolean, description: Shrink a request that could never run}
+        pool: *text
+        group: {type: string, description: "That it is charged to; by default the caller's first that the pool allows"}
+        priority: *priority
+        preemptible: *boolean
+        gpu_model: {type: string, example: "a100|h100"}
+        label: {description: key=value labels that its nodes must have, oneOf: [*texts, *text]}
+        near: {type: string, description: Data that its node should hold if it can}
+        heavy_reader: *boolean
+        after: &jobIds {oneOf: [*integers, *integer, *text]}
+        after_success: *jobIds
+        after_failure: *jobIds
+        begin: {type: string, description: An RFC 3339 time or a delay such as 2h}
         time: {type: string, example: 2h}
+        warn_before: {type: string, description: 5m by default but at most half of the time limit}
+        warn_signal: {type: string, example: USR1, description: Sent with the warning; none by default}
+        requeue: {type: boolean, description: Queue a new attempt at the time limit}
         retries: *integer
         env: {oneOf: [{type: object, additionalProperties: *text}, *texts]}
         secret: {oneOf: [*texts, *text]}
@@ -599,14 +1047,24 @@ components:
           type: string
           nullable: true
           enum: [exit_code, signal, out_of_memory, time_limit, stopped, restarted, command_not_found,
-                 image_missing, start_failed, lost, null]
+                 image_missing, start_failed, lost, preempted, drained, dependency, null]
         workers:
           type: array
           description: Of the current attempt; empty until it is placed
           items: {type: object, properties: {rank: *integer, node: *text, gpus: *texts}}
-        gpus: *number
+        worker_count: *integer
+        gpus: {type: number, description: For each worker like the other amounts}
         cpus: *number
         memory_bytes: *integer
+        gpu_memory_bytes: *maybeInteger
+        disk_bytes: *maybeInteger
+        time_limit_s: *maybeInteger
+        pool: *text
+        group: *maybeText
+        priority: *priority
+        preemptible: *boolean
+        held: *boolean
+        begin_at: *maybeTime
         simulated: {type: boolean, description: It runs on declared capacity}
         single_user: {type: boolean, description: It runs without a container}
         image: *text
@@ -617,14 +1075,68 @@ components:
         started_at: *maybeTime
         finished_at: *maybeTime
         version: {type: integer, description: Grows with every change}
+    Explanation:
+      type: object
+      properties:
+        job: {type: integer, nullable: true, description: Null for a dry run}
+        state: {type: string, description: For a job that is not pending the rest only restates it}
+        starts_now: {type: boolean, description: At once or as soon as preempted jobs have left}
+        reason: {type: string, description: A clause with no subject, example: "waits for 3 GPUs, with 0 free"}
+        holders:
+          type: array
+          description: Some of the jobs that hold what it lacks or that it waits for
+          items: {type: object, properties: {id: *integer, user: *text, gpus: *number}}
+        expected_start_at: {type: string, format: date-time, nullable: true, description: If every job ran to its time limit}
+        expected_after: {type: integer, nullable: true, description: The job whose end lets it start}
+        remedies: {type: array, items: *text, description: Flags with which it would start now; the smallest change first}
+        fitted: {type: string, nullable: true, description: For a dry run with `fit` the flags that it was shrunk to}
+        pool: *text
+        group: *maybeText
+        worker_count: *integer
+        gpus: *number
+        cpus: *number
+        memory_bytes: *integer
+        time_limit_s: *maybeInteger
+    Attempt:
+      type: object
+      properties:
+        job: *integer
+        attempt: *integer
+        user: *text
+        group: *maybeText
+        pool: *text
+        priority: *priority
+        preemptible: *boolean
+        request:
+          type: object
+          description: Amounts are for each worker; 0 or null where nothing was asked
+          properties:
+            workers: *integer
+            gpus: *number
+            cpus: *number
+            memory_bytes: *integer
+            gpu_memory_bytes: *integer
+            disk_bytes: *integer
+            time_limit_s: *integer
+            gpu_model: *maybeText
+            labels: {type: string, nullable: true, description: With commas between them}
+        queued_at: {type: string, format: date-time, description: Its place in the queue which a retry or a preempted job keeps}
+        started_at: {type: string, format: date-time, description: When it was placed}
+        ended_at: *maybeTime
+        cause: *cause
     Event:
       type: object
       properties:
         at: *time
         attempt: *integer
-        kind: {type: string, description: "The state that was entered, or exited, image or shared"}
+        kind: {type: string, description: "The state that was entered, or exited, image, shared, fitted, changed, held, released, first, dependency, reserved, reclaiming or warning"}
         cause: *cause
         message: *text
+    Pools: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Pool"}}}}
+    Sizes: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Size"}}}}
+    Windows: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Window"}}}}
+    Quotas: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Quota"}}}}
+    Attempts: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Attempt"}}}}
     Checks: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Check"}}}}
     Nodes: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Node"}}}}
     Users: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/User"}}}}

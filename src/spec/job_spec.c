@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "spec/values.h"
 #include "spec/variables.h"
 
 #include <string.h>
@@ -13,25 +14,6 @@ enum {
     SECRETS_MAX = 64,
     SECONDS_PER_YEAR = 365 * 86400,
 };
-
-/* Names end up in tables and terminals, where a control character could forge other rows. */
-static bool is_one_line(const char *text)
-{
-    for (; *text; text = g_utf8_next_char(text)) {
-        if (g_unichar_iscntrl(g_utf8_get_char(text))) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool read_line(const Field *field, json_t *value, void *slot, GError **error)
-{
-    if (json_is_string(value) && !is_one_line(json_string_value(value))) {
-        return fail(error, ERROR_INVALID, "cannot hold line breaks or control characters");
-    }
-    return field_text(field, value, slot, error);
-}
 
 static bool read_command(const Field *field, json_t *value, void *slot, GError **error)
 {
@@ -51,16 +33,14 @@ static bool read_command(const Field *field, json_t *value, void *slot, GError *
     return true;
 }
 
+/* Its slot is the whole spec. */
 static bool read_gpus(const Field *field, json_t *value, void *slot, GError **error)
 {
-    int64_t milli = 0;
-    if (!field_milli(field, value, &milli, error)) {
+    JobSpec *spec = slot;
+    if (!field_gpus(field, value, &spec->gpu_milli, error)) {
         return false;
     }
-    if (milli % 1000) {
-        return fail(error, ERROR_INVALID, "give a whole number of GPUs");
-    }
-    *(int64_t *)slot = milli;
+    spec->gpus_given = true;
     return true;
 }
 
@@ -97,13 +77,33 @@ static bool read_secrets(const Field *field, json_t *value, void *slot, GError *
 #define SLOT(member) offsetof(JobSpec, member)
 
 static const Field spec_fields[] = {
-    {"name", read_line, SLOT(name), 1, NAME_BYTES_MAX},
-    {"image", read_line, SLOT(image), 1, 1024},
+    {"name", field_line, SLOT(name), 1, NAME_BYTES_MAX},
+    {"image", field_line, SLOT(image), 1, 1024},
     {"command", read_command, SLOT(command), 0, ARGUMENT_BYTES_MAX},
-    {"gpus", read_gpus, SLOT(gpu_milli), 0, 4096 * 1000},
+    {"gpus", read_gpus, 0, 0, 4096 * 1000},
+    {"gpu_memory", field_size, SLOT(gpu_memory_bytes), MIB, 16 * TIB},
     {"cpus", field_milli, SLOT(cpu_milli), 10, 65536 * 1000},
     {"memory", field_size, SLOT(memory_bytes), 16 * MIB, 1024 * TIB},
+    {"disk", field_size, SLOT(disk_bytes), MIB, 1024 * TIB},
+    {"workers", field_integer, SLOT(workers), 1, 4096},
+    {"size", field_line, SLOT(size), 1, NAME_BYTES_MAX},
+    {"fit", field_bool, SLOT(fit)},
+    {"pool", field_line, SLOT(pool), 1, NAME_BYTES_MAX},
+    {"group", field_line, SLOT(group), 1, NAME_BYTES_MAX},
+    {"priority", field_priority, SLOT(priority), 1, NAME_BYTES_MAX},
+    {"preemptible", field_bool, SLOT(preemptible)},
+    {"gpu_model", field_line, SLOT(gpu_model), 1, NAME_BYTES_MAX},
+    {"label", field_labels, SLOT(labels)},
+    {"near", field_line, SLOT(near), 1, NAME_BYTES_MAX},
+    {"heavy_reader", field_bool, SLOT(heavy_reader)},
+    {"after", field_job_ids, SLOT(after[AFTER_ANY])},
+    {"after_success", field_job_ids, SLOT(after[AFTER_SUCCESS])},
+    {"after_failure", field_job_ids, SLOT(after[AFTER_FAILURE])},
+    {"begin", field_begin, SLOT(begin), 1, NAME_BYTES_MAX},
     {"time", field_duration, SLOT(time_limit_s), 1, 10 * SECONDS_PER_YEAR},
+    {"warn_before", field_duration, SLOT(warn_before_s), 1, SECONDS_PER_YEAR},
+    {"warn_signal", field_signal, SLOT(warn_signal)},
+    {"requeue", field_bool, SLOT(requeue)},
     {"retries", field_integer, SLOT(retries), 0, 1000},
     {"env", field_variables, SLOT(env)},
     {"secret", read_secrets, SLOT(secrets), 1, 4096},
@@ -117,6 +117,10 @@ JobSpec *job_spec_new(void)
     JobSpec *spec = g_new0(JobSpec, 1);
     spec->env = json_object();
     spec->secrets = g_new0(char *, 1);
+    spec->labels = g_new0(char *, 1);
+    for (After after = 0; after < AFTER_COUNT; after++) {
+        spec->after[after] = g_array_new(false, false, sizeof(int64_t));
+    }
     return spec;
 }
 
@@ -144,28 +148,93 @@ bool job_spec_check(const JobSpec *spec, GError **error)
     if (spec->workdir && spec->snapshot) {
         return fail(error, ERROR_INVALID, "workdir: give either workdir or snapshot, not both");
     }
+    if (spec->time_limit_s && spec->warn_before_s >= spec->time_limit_s) {
+        return fail(error, ERROR_INVALID, "warn_before: it must be shorter than the time limit");
+    }
     return true;
+}
+
+const char *after_key(After after)
+{
+    static const char *const keys[AFTER_COUNT] = {"after", "after_success", "after_failure"};
+    return keys[after];
+}
+
+/* Each of these adds a key only if it was given. */
+static void put(json_t *json, const char *key, json_t *value)
+{
+    if (value) {
+        json_object_set_new_nocheck(json, key, value);
+    }
+}
+
+static void put_text(json_t *json, const char *key, const char *text)
+{
+    put(json, key, text ? json_string(text) : NULL);
+}
+
+static void put_amount(json_t *json, const char *key, int64_t amount, char *(*format)(int64_t))
+{
+    g_autofree char *text = amount ? format(amount) : NULL;
+    put_text(json, key, text);
+}
+
+static void put_ids(json_t *json, const char *key, const GArray *ids)
+{
+    json_t *list = ids->len ? json_array() : NULL;
+    for (guint i = 0; i < ids->len; i++) {
+        json_array_append_new(list, json_integer(g_array_index(ids, int64_t, i)));
+    }
+    put(json, key, list);
+}
+
+static void put_resources(json_t *json, const JobSpec *spec)
+{
+    bool has_gpus = spec->gpu_milli || (spec->gpus_given && spec->size);
+    put(json, "gpus", has_gpus ? json_milli(spec->gpu_milli) : NULL);
+    put_amount(json, "gpu_memory", spec->gpu_memory_bytes, size_format);
+    put(json, "cpus", spec->cpu_milli ? json_milli(spec->cpu_milli) : NULL);
+    put_amount(json, "memory", spec->memory_bytes, size_format);
+    put_amount(json, "disk", spec->disk_bytes, size_format);
+    put(json, "workers", spec->workers ? json_integer(spec->workers) : NULL);
+    put_text(json, "size", spec->size);
+    put(json, "fit", spec->fit ? json_true() : NULL);
+}
+
+static void put_scheduling(json_t *json, const JobSpec *spec)
+{
+    put_text(json, "pool", spec->pool);
+    put_text(json, "group", spec->group);
+    put_text(json, "priority", spec->priority);
+    put(json, "preemptible", spec->preemptible ? json_true() : NULL);
+    put_text(json, "gpu_model", spec->gpu_model);
+    put(json, "label", *spec->labels ? json_from_strv(spec->labels) : NULL);
+    put_text(json, "near", spec->near);
+    put(json, "heavy_reader", spec->heavy_reader ? json_true() : NULL);
+    for (After after = 0; after < AFTER_COUNT; after++) {
+        put_ids(json, after_key(after), spec->after[after]);
+    }
+    put_text(json, "begin", spec->begin);
+    put_amount(json, "time", spec->time_limit_s, duration_format);
+    put_amount(json, "warn_before", spec->warn_before_s, duration_format);
+    put_text(json, "warn_signal", spec->warn_signal ? sigabbrev_np((int)spec->warn_signal) : NULL);
+    put(json, "requeue", spec->requeue ? json_true() : NULL);
 }
 
 json_t *job_spec_to_json(const JobSpec *spec)
 {
-    g_autofree char *memory = spec->memory_bytes ? size_format(spec->memory_bytes) : NULL;
-    g_autofree char *time = spec->time_limit_s ? duration_format(spec->time_limit_s) : NULL;
-    /* clang-format off */
-    return json_pack("{ss* ss* so* so* so* ss* ss* so* so* so* ss* ss*}",
-                     "name", spec->name,
-                     "image", spec->image,
-                     "command", spec->command ? json_from_strv(spec->command) : NULL,
-                     "gpus", spec->gpu_milli ? json_milli(spec->gpu_milli) : NULL,
-                     "cpus", spec->cpu_milli ? json_milli(spec->cpu_milli) : NULL,
-                     "memory", memory,
-                     "time", time,
-                     "retries", spec->retries ? json_integer(spec->retries) : NULL,
-                     "env", json_object_size(spec->env) ? json_copy(spec->env) : NULL,
-                     "secret", *spec->secrets ? json_from_strv(spec->secrets) : NULL,
-                     "workdir", spec->workdir,
-                     "snapshot", spec->snapshot);
-    /* clang-format on */
+    json_t *json = json_object();
+    put_text(json, "name", spec->name);
+    put_text(json, "image", spec->image);
+    put(json, "command", spec->command ? json_from_strv(spec->command) : NULL);
+    put_resources(json, spec);
+    put_scheduling(json, spec);
+    put(json, "retries", spec->retries ? json_integer(spec->retries) : NULL);
+    put(json, "env", json_object_size(spec->env) ? json_copy(spec->env) : NULL);
+    put(json, "secret", *spec->secrets ? json_from_strv(spec->secrets) : NULL);
+    put_text(json, "workdir", spec->workdir);
+    put_text(json, "snapshot", spec->snapshot);
+    return json;
 }
 
 char *job_spec_default_name(const JobSpec *spec)
@@ -179,14 +248,21 @@ char *job_spec_default_name(const JobSpec *spec)
         }
     }
     g_autofree char *name = g_path_get_basename(chosen);
-    return g_strdup(strlen(name) <= NAME_BYTES_MAX && is_one_line(name) ? name : "job");
+    return g_strdup(strlen(name) <= NAME_BYTES_MAX && text_is_one_line(name) ? name : "job");
 }
 
 void job_spec_free(JobSpec *spec)
 {
     fields_clear(spec_fields, spec);
-    g_free(spec->name);
-    g_free(spec->image);
+    char *const texts[] = {spec->name,     spec->image,     spec->size, spec->pool, spec->group,
+                           spec->priority, spec->gpu_model, spec->near, spec->begin};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        g_free(texts[i]);
+    }
+    for (After after = 0; after < AFTER_COUNT; after++) {
+        g_array_unref(spec->after[after]);
+    }
+    g_strfreev(spec->labels);
     g_strfreev(spec->command);
     g_strfreev(spec->secrets);
     json_decref(spec->env);

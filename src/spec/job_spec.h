@@ -4,15 +4,43 @@
 
 #include "base/document.h"
 
+/* How another job must have ended before this one starts. */
+typedef enum {
+    AFTER_ANY,
+    AFTER_SUCCESS,
+    AFTER_FAILURE,
+    AFTER_COUNT,
+} After;
+
 /* Zero or NULL means "not given"; the server chooses a default. */
 typedef struct {
     char *name;
     char *image;
     GStrv command;
+
+    /* Amounts are for each worker. */
+    int64_t workers;
+    char *size; /* A named set of amounts, for those that are not given here. */
     int64_t gpu_milli;
+    bool gpus_given; /* So that 0 can override a size. */
+    int64_t gpu_memory_bytes;
     int64_t cpu_milli;
     int64_t memory_bytes;
+    int64_t disk_bytes;
+    bool fit;
+
+    char *pool, *group, *priority;
+    bool preemptible;
+    char *gpu_model;
+    GStrv labels; /* "key=value"; never NULL. */
+    char *near;
+    bool heavy_reader;
+    GArray *after[AFTER_COUNT]; /* Of int64_t job ids; never NULL. */
+    char *begin;                /* For begin_parse(). */
+
     int64_t time_limit_s;
+    int64_t warn_before_s, warn_signal;
+    bool requeue;
     int64_t retries;
     json_t *env;    /* An object of strings; never NULL. */
     GStrv secrets;  /* Names, never values; never NULL. */
@@ -22,7 +50,8 @@ typedef struct {
 
 JobSpec *job_spec_new(void);
 
-/* Lays a document over the spec: env and secret add to what is there, other keys replace it. */
+/* Lays a document over the spec: env, secret, label and the after keys add to what is there, and
+ * other keys replace it. */
 bool job_spec_apply(JobSpec *spec, const Document *document, GError **error);
 
 /* The same for one key. The caller names the flag in the error. */
@@ -33,6 +62,9 @@ bool job_spec_check(const JobSpec *spec, GError **error);
 
 /* The keys that were given, in a form that job_spec_apply() reads back. */
 json_t *job_spec_to_json(const JobSpec *spec);
+
+/* "after", "after_success" or "after_failure". */
+const char *after_key(After after);
 
 /* A name for a job that was given none: its script, or else its program. */
 char *job_spec_default_name(const JobSpec *spec);

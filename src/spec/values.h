@@ -1,0 +1,21 @@
+/* Readers for the job keys whose values have a form of their own. */
+#pragma once
+
+#include "base/fields.h"
+
+/*                              The slot's type, and what is accepted: */
+FieldReader field_line;     /* char *: text with no control characters. */
+FieldReader field_gpus;     /* int64_t thousandths: a whole number, or a fraction below 1. */
+FieldReader field_priority; /* char *: normal, high, highest or urgent. */
+FieldReader field_begin;    /* char *: what begin_parse() takes. */
+FieldReader field_signal;   /* int64_t: USR1, SIGUSR1 or 10. */
+FieldReader field_labels;   /* GStrv: key=value pairs, which join or replace those in the slot. */
+FieldReader field_job_ids;  /* GArray * of int64_t: ids, which join those in the slot. */
+
+bool text_is_one_line(const char *text);
+
+/* Either half of a label. */
+bool label_check_word(const char *word, GError **error);
+
+/* An RFC 3339 time, or a delay from `now_ms` such as "2h". */
+bool begin_parse(const char *text, int64_t now_ms, int64_t *begin_ms, GError **error);
