@@ -6,6 +6,7 @@ subdir('unit/base')
 subdir('unit/client')
 subdir('unit/engine')
 subdir('unit/node')
+subdir('unit/sched')
 subdir('unit/server')
 
 foreach name, parts : unit_tests

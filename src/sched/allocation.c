@@ -188,8 +188,7 @@ Placement *allocation_placement(const Allocation *allocation)
     return placement;
 }
 
-/* For a worker with no card: its own pool's part of the node, else one that lends to it. */
-static Partition *partition_on(const Node *node, const Pool *own)
+Partition *partition_on(const Node *node, const Pool *own)
 {
     Partition *chosen = node->partitions->pdata[0];
     EACH (Partition, partition, node->partitions) {

@@ -5,6 +5,11 @@
 #include "sched/index.h"
 
 Resources partition_size(const Partition *partition);
+
+/* A placement names only nodes and cards, so a worker with no card has one possible partition on a
+ * node: its own pool's, else that of a pool which lends to it. */
+Partition *partition_on(const Node *node, const Pool *own);
+
 Space request_space(const Request *request);
 
 /* What one worker takes of a card. */

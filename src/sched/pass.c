@@ -57,7 +57,9 @@ static bool may_borrow(const Pass *pass, const Ask *ask)
 
 static Ask ask_for(const Pass *pass, const Request *request)
 {
-    return ask_in(pass->scheduler, pass->lender ? pass->lender : pass->pool, request, pass->now_ms);
+    Ask ask = ask_in(pass->scheduler, pass->lender ?: pass->pool, request, pass->now_ms);
+    ask.borrower = pass->lender ? pass->pool : NULL;
+    return ask;
 }
 
 bool pass_has_room(const Pass *pass, const Request *request)

@@ -96,7 +96,9 @@ int partition_room(const Ask *ask, const Partition *partition, int enough)
     }
     count = ask->idle ? count : space_room(partition->node->free, none, each, count);
     if (gpu_milli == 0) {
-        return (int)count;
+        return !ask->borrower || partition_on(partition->node, ask->borrower) == partition
+                   ? (int)count
+                   : 0;
     }
     int64_t seats = 0;
     EACH (Card, card, partition->cards) {

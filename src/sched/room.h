@@ -12,6 +12,7 @@ typedef struct {
     bool heed_holds; /* Unless ends_ms is within them. */
     bool idle;       /* Judge as if no job were running. */
     bool ignore_cordons, ignore_windows;
+    const Pool *borrower; /* Its own pool, if the partitions are another's. */
 } Ask;
 
 /* To start now among a pool's partitions, heeding holds. */

@@ -120,7 +120,7 @@ static void leave(Scheduler *scheduler, Entry *entry)
 void scheduler_set_policy(Scheduler *scheduler, Policy *policy)
 {
     cluster_dismantle(scheduler);
-    g_autoptr(Policy) before = scheduler->policy;
+    g_autoptr(Policy) before G_GNUC_UNUSED = scheduler->policy;
     scheduler->policy = policy_ref(policy);
     g_ptr_array_set_size(scheduler->pools, 0);
     g_tree_remove_all(scheduler->early);

@@ -2,6 +2,5 @@ unit_tests += {
   'database': [files('database.c'), [db_dep]],
   'references': [files('references.c'), [server_dep]],
   'routes': [files('routes.c'), [server_dep]],
-  'scheduler': [files('scheduler.c'), [sched_dep]],
   'verdicts': [files('verdicts.c'), [server_dep]],
 }

@@ -1,0 +1,123 @@
+#include "world.h"
+
+/* Submits, and says where it went: "n0:0,1 n1:4,5", or "waits". */
+static const char *place(World *world, JobFacts job)
+{
+    const Placement *placement = world_submit(world, job, FOR_EVER)->facts.placement;
+    GString *text = g_string_new(placement ? "" : "waits");
+    for (int rank = 0; placement && rank < placement->count; rank++) {
+        g_autofree char *gpus = g_strjoinv(",", placement->workers[rank].gpus);
+        g_string_append_printf(text, "%s%s:%s", rank ? " " : "", placement->workers[rank].node,
+                               gpus);
+    }
+    g_ptr_array_add(world->storage, text->str);
+    return g_string_free(text, false);
+}
+
+static int count_that_start(const char *policy, JobFacts job)
+{
+    g_autoptr(World) world = world_new(policy, 1);
+    int count = 0;
+    while (runs(world_submit(world, job, FOR_EVER))) {
+        count++;
+    }
+    return count;
+}
+
+static void test_a_node_takes_as_many_as_its_scarcest_part_allows(void)
+{
+    static const struct {
+        const char *policy;
+        JobFacts job;
+        int expected;
+    } cases[] = {
+        {"{}", {GPUS(0.5)}, 16},
+        {"{}", {GPUS(0.6)}, 8}, /* Never a share pieced together from two cards. */
+        {"{}", {.request.gpu_memory_bytes = 4 * GIB}, 64},
+        {"{}", {.request.gpu_memory_bytes = 32 * GIB / 3}, 24},
+        {"pools: [{name: default, gpu_sharing: 3}]", {GPUS(0.1)}, 24},
+        {"pools: [{name: default, cpu_overcommit: 2}]", {.request.each.cpu_milli = 8000}, 16},
+        {"pools: [{name: dev, gpu_indexes: [0, 1]}]", {.request.pool = "dev", GPUS(1)}, 2},
+        {"pools: [{name: dev, gpu_indexes: [0, 1]}]", {GPUS(1)}, 6},
+        {"{}", {.request.disk_bytes = 300 * GIB}, 3},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_assert_cmpint(count_that_start(cases[i].policy, cases[i].job), ==, cases[i].expected);
+    }
+}
+
+static void test_cards_are_neighbours_if_they_can_be(void)
+{
+    g_autoptr(World) world = world_new("{}", 1);
+    g_assert_cmpstr(place(world, (JobFacts){GPUS(2)}), ==, "n0:0,1");
+    g_assert_cmpstr(place(world, (JobFacts){GPUS(3)}), ==, "n0:4,5,6");
+    g_assert_cmpstr(place(world, (JobFacts){GPUS(1)}), ==, "n0:7");
+}
+
+static void test_small_jobs_leave_whole_nodes_and_cards_free(void)
+{
+    g_autoptr(World) world = world_new("{}", 2);
+    for (int n = 0; n < 6; n++) {
+        place(world, (JobFacts){GPUS(0.5)});
+    }
+    g_assert_cmpstr(place(world, (JobFacts){GPUS(8)}), !=, "waits");
+    g_assert_cmpstr(place(world, (JobFacts){GPUS(5)}), !=, "waits");
+}
+
+static void test_models_labels_and_cordons_are_obeyed(void)
+{
+    g_autoptr(World) world = world_new("{}", 3);
+    for (int i = 0; i < 8; i++) {
+        ((GpuFacts *)world_node(world, 2)->gpus)[i].model = "NVIDIA A10";
+    }
+    world_node(world, 1)->labels = (char *[]){"disk=nvme", "rack=7", NULL};
+    world_node(world, 0)->cordoned = true;
+    world_tell_nodes(world);
+    g_assert_cmpstr(place(world, (JobFacts){GPUS(1), .request.gpu_model = "h100|a10"}), ==, "n2:0");
+    g_assert_cmpstr(place(world, (JobFacts){GPUS(1), .request.labels = "rack=7,disk=nvme"}), ==,
+                    "n1:0");
+    g_assert_cmpstr(place(world, (JobFacts){GPUS(8)}), ==, "waits");
+}
+
+static void test_a_gang_keeps_to_one_switch(void)
+{
+    g_autoptr(World) world = world_new("{}", 4);
+    char *labels[][2] = {{"switch=a"}, {"switch=b"}, {"switch=c"}, {"switch=b"}};
+    for (int n = 0; n < 4; n++) {
+        world_node(world, n)->labels = labels[n];
+    }
+    world_tell_nodes(world);
+    const JobFacts gang = {.request.workers = 2, .request.each.cpu_milli = 64000};
+    g_assert_cmpstr(place(world, gang), ==, "n1: n3:");
+    g_assert_cmpstr(place(world, gang), ==, "n0: n2:");
+}
+
+static void test_jobs_go_to_their_data_and_heavy_readers_apart(void)
+{
+    g_autoptr(World) world = world_new("{}", 3);
+    world_node(world, 2)->data = (char *[]){"imagenet", NULL};
+    world_tell_nodes(world);
+    g_assert_cmpstr(place(world, (JobFacts){GPUS(1), .request.near = "imagenet"}), ==, "n2:0");
+    const JobFacts reader = {GPUS(1), .request.heavy_reader = true};
+    g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
+    for (int n = 0; n < 3; n++) {
+        g_assert_true(g_hash_table_add(nodes, GINT_TO_POINTER(place(world, reader)[1])));
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/a-node-takes-as-many-as-its-scarcest-part-allows",
+                    test_a_node_takes_as_many_as_its_scarcest_part_allows);
+    g_test_add_func("/cards-are-neighbours-if-they-can-be",
+                    test_cards_are_neighbours_if_they_can_be);
+    g_test_add_func("/small-jobs-leave-whole-nodes-and-cards-free",
+                    test_small_jobs_leave_whole_nodes_and_cards_free);
+    g_test_add_func("/models-labels-and-cordons-are-obeyed",
+                    test_models_labels_and_cordons_are_obeyed);
+    g_test_add_func("/a-gang-keeps-to-one-switch", test_a_gang_keeps_to_one_switch);
+    g_test_add_func("/jobs-go-to-their-data-and-heavy-readers-apart",
+                    test_jobs_go_to_their_data_and_heavy_readers_apart);
+    return g_test_run();
+}

@@ -1,0 +1,228 @@
+/* Random sites under random work. The world checks after every start that no node, card or quota is
+ * exceeded, that a gang is whole, and that a claimant gets the very cards that were freed for it.
+ * A failure prints its seed; run it again with --seed. */
+#include "sched/survey.h"
+#include "world.h"
+
+#define ROUNDS (g_test_thorough() ? 2000 : 40)
+
+static const char *const groups[] = {"vision", "speech", "robots", NULL};
+static const char *const users[] = {"ada", "bob", "cy", "di", "ed"};
+static const char *const orders[] = {"fair-share", "round-robin", "fifo"};
+
+static int between(int least, int most)
+{
+    return g_test_rand_int_range(least, most + 1);
+}
+#define ONE_OF(array) ((array)[between(0, G_N_ELEMENTS(array) - 1)])
+
+static World *random_site(void)
+{
+    int nodes = between(1, 4), gpus = nodes * 8, lab = between(4, gpus);
+    g_autofree char *policy = g_strdup_printf(
+        "grace: 30s\n"
+        "pools: [{name: default, order: %s}, {name: dev, %s, lend_to: default}]\n"
+        "groups: [{name: lab}, {name: vision, parent: lab}, {name: speech, parent: lab},"
+        "         {name: robots, weight: 2}]\n"
+        "quotas:\n"
+        "- {group: lab, guaranteed_gpus: %d, max_gpus: %d}\n"
+        "- {group: vision, guaranteed_gpus: %d, max_running: %d}\n"
+        "- {group: speech, pool: default, guaranteed_gpus: %d, max_cpus: %d}\n"
+        "- {group: robots, guaranteed_gpus: %d}\n"
+        "- {user: ada, max_gpus: %d, max_memory: %dG}\n",
+        ONE_OF(orders), between(0, 1) ? "nodes: n0, gpu_indexes: [6, 7]" : "gpu_model: none",
+        between(0, lab), lab, between(0, lab / 2), between(2, 12), between(0, lab / 2),
+        between(16, 128), between(0, gpus - lab), between(2, gpus), between(128, 2048));
+    g_test_message("%d nodes; %s", nodes, policy);
+    return world_new(policy, nodes);
+}
+
+static void submit_at_random(World *world, int64_t longest_ms)
+{
+    static const int64_t gpu_milli[] = {0, 125, 300, 500, 1000, 1000, 1000, 2000, 4000, 8000};
+    static const int workers[] = {1, 1, 1, 1, 1, 2, 3};
+    static const char *const pools[] = {NULL, NULL, NULL, "default", "dev"};
+    int minutes = between(1, 240);
+    JobFacts job = {
+        .user = ONE_OF(users),
+        .group = ONE_OF(groups),
+        .priority = between(0, 9) ? PRIORITY_NORMAL : between(1, 3),
+        .pinned_ms = between(0, 40) ? 0 : world->now_ms,
+        .request = {.pool = ONE_OF(pools),
+                    .workers = ONE_OF(workers),
+                    .each = {.gpu_milli = ONE_OF(gpu_milli), .cpu_milli = between(0, 6) * 4000},
+                    .disk_bytes = between(0, 3) * 100 * GIB,
+                    .time_limit_s = between(0, 1) && longest_ms != FOR_EVER ? minutes * 60 : 0,
+                    .preemptible = between(0, 1)},
+    };
+    world_try_submit(world, job, longest_ms == FOR_EVER ? FOR_EVER : minutes * MINUTE, NULL);
+    world_settle(world);
+}
+
+static void check_usage(World *world)
+{
+    static const char *const pools[] = {NULL, "default", "dev"};
+    static const char *const subjects[][2] = {{0}, {"lab"}, {"vision"}, {"robots"}, {NULL, "ada"}};
+    for (size_t p = 0; p < G_N_ELEMENTS(pools); p++) {
+        for (size_t s = 0; s < G_N_ELEMENTS(subjects); s++) {
+            const char *group = subjects[s][0], *user = subjects[s][1];
+            Resources told = scheduler_usage(world->scheduler, group, user, pools[p]).used;
+            Resources live = world_usage(world, group, user, pools[p]);
+            g_assert_cmpmem(&told, sizeof told, &live, sizeof live);
+        }
+    }
+}
+
+static void test_nothing_is_exceeded_and_every_admitted_job_runs(void)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        g_autoptr(World) world = random_site();
+        for (int n = 0; n < 120; n++) {
+            submit_at_random(world, 4 * HOUR);
+            world_run(world, between(0, 10) * MINUTE);
+        }
+        /* So gangs never deadlock, and no hold or claim is kept for ever. */
+        world_run(world, 1000 * HOUR);
+        for (guint i = 0; i < world->jobs->len; i++) {
+            g_assert_true(((TestJob *)world->jobs->pdata[i])->finished);
+        }
+        check_usage(world);
+    }
+}
+
+static void test_after_any_crash_usage_equals_the_live_allocations(void)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        g_autoptr(World) world = random_site();
+        for (int n = 0; n < 80; n++) {
+            submit_at_random(world, 4 * HOUR);
+            if (between(0, 5) == 0) {
+                world_crash(world);
+            } else if (between(0, 5) == 0) {
+                scheduler_set_policy(world->scheduler, world->policy);
+            }
+            check_usage(world);
+            world_run(world, between(0, 20) * 10000);
+        }
+    }
+}
+
+static void test_a_claimant_starts_when_its_victims_have_left(void)
+{
+    int claims = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        g_autoptr(World) world = random_site();
+        for (int n = 0; n < 80; n++) {
+            submit_at_random(world, FOR_EVER);
+            g_autoptr(GPtrArray) claimants = g_ptr_array_new();
+            for (guint i = 0; i < world->jobs->len; i++) {
+                if (((TestJob *)world->jobs->pdata[i])->claim) {
+                    g_ptr_array_add(claimants, world->jobs->pdata[i]);
+                }
+            }
+            int64_t claimed_ms = world->now_ms;
+            world_run(world, between(0, 1) * world->policy->grace_s * 1000);
+            for (guint i = 0; world->now_ms > claimed_ms && i < claimants->len; i++, claims++) {
+                g_assert_null(((TestJob *)claimants->pdata[i])->claim);
+            }
+        }
+    }
+    g_assert_cmpint(claims, >, 0);
+}
+
+static void test_with_no_arrivals_evictions_stop(void)
+{
+    int preemptions = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        g_autoptr(World) world = random_site();
+        for (int n = 0; n < 80; n++) {
+            submit_at_random(world, FOR_EVER);
+        }
+        world_run(world, 7 * HOUR);
+        int so_far = world->preemptions;
+        world_run(world, 48 * HOUR);
+        g_assert_cmpint(world->preemptions, ==, so_far);
+        preemptions += so_far;
+    }
+    g_assert_cmpint(preemptions, >, 0);
+}
+
+static void submit_small(World *world, bool with_limit)
+{
+    int minutes = between(5, 60);
+    JobFacts job = {.user = ONE_OF(users),
+                    GPUS(between(0, 3) ? 1 : 0.5),
+                    .request.time_limit_s = with_limit ? minutes * 60 : 0};
+    world_submit(world, job, minutes * MINUTE);
+}
+
+static void test_a_big_job_starts_under_an_endless_stream_of_small_ones(void)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        int nodes = between(1, 3);
+        bool with_limits = between(0, 1);
+        g_autofree char *policy =
+            g_strdup_printf("pools: [{name: default, order: %s}]", ONE_OF(orders));
+        g_autoptr(World) world = world_new(policy, nodes);
+        for (int n = 0; n < nodes * 16; n++) {
+            submit_small(world, with_limits);
+        }
+        TestJob *big = world_submit(
+            world, (JobFacts){.user = ONE_OF(users), GPUS(8), .request.workers = between(1, nodes)},
+            FOR_EVER);
+        /* They arrive half as fast again as they can be run. */
+        for (int64_t give_up_ms = world->now_ms + 8 * HOUR; !runs(big);) {
+            g_assert_cmpint(world->now_ms, <, give_up_ms);
+            submit_small(world, with_limits);
+            world_run(world, 20 * MINUTE / (nodes * 8));
+        }
+    }
+}
+
+static void test_backfill_never_delays_a_reservation(void)
+{
+    int backfilled = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        g_autoptr(World) world = world_new("pools: [{name: default, order: fifo}]", 2);
+        int64_t all_free_ms = 0;
+        for (int n = 0; n < 12; n++) {
+            submit_small(world, true);
+            all_free_ms = MAX(all_free_ms, EPOCH + ((TestJob *)world->jobs->pdata[n])->duration_ms);
+        }
+        TestJob *big = world_submit(world, (JobFacts){GPUS(8), .request.workers = 2}, FOR_EVER);
+        while (!runs(big)) {
+            submit_small(world, between(0, 3));
+            backfilled += runs(world->jobs->pdata[world->jobs->len - 1]);
+            world_run(world, between(0, 2) * MINUTE);
+        }
+        g_assert_cmpint(big->facts.started_ms, ==, all_free_ms);
+    }
+    g_assert_cmpint(backfilled, >, 0);
+}
+
+int main(int argc, char **argv)
+{
+    /* A fixed seed unless one is given, so that CI fails only for what has changed. */
+    g_autoptr(GPtrArray) arguments = g_ptr_array_new();
+    for (int i = 0; i <= argc; i++) {
+        if (i == 1) {
+            g_ptr_array_add(arguments, "--seed=R02S00000001000000020000000300000004");
+        }
+        g_ptr_array_add(arguments, argv[i]);
+    }
+    argc++;
+    argv = (char **)arguments->pdata;
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/nothing-is-exceeded-and-every-admitted-job-runs",
+                    test_nothing_is_exceeded_and_every_admitted_job_runs);
+    g_test_add_func("/after-any-crash-usage-equals-the-live-allocations",
+                    test_after_any_crash_usage_equals_the_live_allocations);
+    g_test_add_func("/a-claimant-starts-when-its-victims-have-left",
+                    test_a_claimant_starts_when_its_victims_have_left);
+    g_test_add_func("/with-no-arrivals-evictions-stop", test_with_no_arrivals_evictions_stop);
+    g_test_add_func("/a-big-job-starts-under-an-endless-stream-of-small-ones",
+                    test_a_big_job_starts_under_an_endless_stream_of_small_ones);
+    g_test_add_func("/backfill-never-delays-a-reservation",
+                    test_backfill_never_delays_a_reservation);
+    return g_test_run();
+}
