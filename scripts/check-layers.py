@@ -14,6 +14,7 @@ LAYERS = [
     ["wire"],
     ["spec"],
     ["sched"],
+    ["sim"],
     ["engine"],
     ["agent", "launcher"],
     ["cli"],

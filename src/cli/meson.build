@@ -1,4 +1,4 @@
-cli_needs = [archive_dep, http_client_dep, spec_dep]
+cli_needs = [archive_dep, http_client_dep, sim_dep, spec_dep]
 cli_lib = static_library('cli',
   'api.c',
   'arguments.c',
@@ -45,6 +45,7 @@ cli_lib = static_library('cli',
   'commands/secret.c',
   'commands/share.c',
   'commands/show.c',
+  'commands/sim.c',
   'commands/stop.c',
   'commands/token.c',
   'commands/user.c',

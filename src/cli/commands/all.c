@@ -15,7 +15,7 @@ const Command berth_command = {
     .verbs = VERBS(&run_command, &ls_command, &show_command, &logs_command, &wait_command,
                    &stop_command, &restart_command, &clone_command, &share_command, &rm_command,
                    &exec_command, &cp_command, &image_command, &secret_command, &user_command,
-                   &group_command, &token_command, &node_command, &login_command, &logout_command,
-                   &whoami_command, &doctor_command, &completion_command, &help_command,
-                   &complete_command, &manuals_command),
+                   &group_command, &token_command, &node_command, &sim_command, &login_command,
+                   &logout_command, &whoami_command, &doctor_command, &completion_command,
+                   &help_command, &complete_command, &manuals_command),
 };

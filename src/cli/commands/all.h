@@ -27,6 +27,7 @@ extern const Command run_command;
 extern const Command secret_command;
 extern const Command share_command;
 extern const Command show_command;
+extern const Command sim_command;
 extern const Command stop_command;
 extern const Command token_command;
 extern const Command user_command;

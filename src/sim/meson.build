@@ -1,0 +1,11 @@
+sim_needs = [sched_dep, libarchive]
+sim_lib = static_library('sim',
+  'csv.c',
+  'figures.c',
+  'pack.c',
+  'replay.c',
+  'site.c',
+  'timeline.c',
+  'week.c',
+  dependencies: sim_needs)
+sim_dep = declare_dependency(link_with: sim_lib, dependencies: sim_needs)
