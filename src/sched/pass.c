@@ -185,14 +185,13 @@ Outcome pass_consider(Pass *pass, Entry *entry, bool may_reserve)
 
 void pass_settle_claims(Pass *pass)
 {
-    Scheduler *scheduler = pass->scheduler;
-    g_autoptr(GPtrArray) claimants = g_ptr_array_copy(scheduler->claimants, NULL, NULL);
-    EACH (Entry, entry, claimants) {
-        ClaimState state = claim_state(scheduler, entry, pass->now_ms);
-        if (state == CLAIM_IS_READY) {
-            decide(pass, DECISION_START, entry, entry->allocation, NULL);
-        } else if (state == CLAIM_IS_VOID) {
-            scheduler_claim(scheduler, entry->facts.id, NULL);
-        }
+    g_autoptr(GPtrArray) ready = g_ptr_array_new();
+    g_autoptr(GPtrArray) lapsed = g_ptr_array_new();
+    claims_review(pass->scheduler, pass->now_ms, ready, lapsed);
+    EACH (Entry, entry, ready) {
+        decide(pass, DECISION_START, entry, entry->allocation, NULL);
+    }
+    EACH (Entry, entry, lapsed) {
+        scheduler_claim(pass->scheduler, entry->facts.id, NULL);
     }
 }

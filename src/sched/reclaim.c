@@ -93,40 +93,62 @@ Allocation *reclaim_for(const Scheduler *scheduler, const Ask *ask, Entry *entry
     return allocation;
 }
 
-/* Whether it could start if these, which it lifts meanwhile, were gone. */
-static bool fits_without(const Scheduler *scheduler, const Entry *entry, const GPtrArray *pieces)
-{
-    EACH (Piece, piece, pieces) {
-        allocation_lift(piece->allocation, true);
-    }
-    quota_charge(entry, entry->allocation->borrowed, -1);
-    bool fits = !allocation_overdraws(entry->allocation) &&
-                quota_check(scheduler, entry, (QuotaTerms){0}).kind == BLOCKED_NOT;
-    quota_charge(entry, entry->allocation->borrowed, 1);
-    EACH (Piece, piece, pieces) {
-        allocation_lift(piece->allocation, false);
-    }
-    return fits;
-}
-
-ClaimState claim_state(const Scheduler *scheduler, const Entry *entry, int64_t now_ms)
+/* Whether the nodes and the rules are still those that it was made under. */
+static bool is_still_possible(const Scheduler *scheduler, const Entry *entry, int64_t now_ms)
 {
     const Allocation *claim = entry->allocation;
     const Request *request = &entry->facts.request;
     Ask ask = ask_in(scheduler, entry->pool, request, now_ms);
-    if (claim->count < request->workers || claim->borrowed) {
-        return CLAIM_IS_VOID;
-    }
     for (const Piece *piece = claim->pieces; piece < claim->pieces + claim->count; piece++) {
         if (!ask_suits_node(&ask, piece->partition->node) ||
             piece->card_count * (int64_t)WHOLE_CARD < request->each.gpu_milli) {
-            return CLAIM_IS_VOID;
+            return false;
         }
     }
-    g_autoptr(GPtrArray) nobody = g_ptr_array_new();
-    if (fits_without(scheduler, entry, nobody)) {
-        return CLAIM_IS_READY;
+    return claim->count == request->workers && !claim->borrowed;
+}
+
+/* Puts a lifted claim back if it fits. */
+static bool put_back_if_fits(const Scheduler *scheduler, const Entry *entry, int64_t now_ms)
+{
+    if (!is_still_possible(scheduler, entry, now_ms) ||
+        quota_check(scheduler, entry, (QuotaTerms){0}).kind != BLOCKED_NOT) {
+        return false;
+    }
+    allocation_lift(entry->allocation, false);
+    if (allocation_overdraws(entry->allocation)) {
+        allocation_lift(entry->allocation, true);
+        return false;
+    }
+    return true;
+}
+
+void claims_review(const Scheduler *scheduler, int64_t now_ms, GPtrArray *ready, GPtrArray *lapsed)
+{
+    /* A claim is ready when the room is there, whatever other claims are still waiting for. */
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    EACH (Entry, entry, scheduler->claimants) {
+        allocation_lift(entry->allocation, true);
+    }
+    EACH (Entry, entry, scheduler->claimants) {
+        g_ptr_array_add(put_back_if_fits(scheduler, entry, now_ms) ? ready : waiting, entry);
+    }
+    if (waiting->len == 0) {
+        return;
     }
     g_autoptr(GPtrArray) leaving = list_running(scheduler, true);
-    return fits_without(scheduler, entry, leaving) ? CLAIM_WAITS : CLAIM_IS_VOID;
+    EACH (Piece, piece, leaving) {
+        allocation_lift(piece->allocation, true);
+    }
+    EACH (Entry, entry, waiting) {
+        if (!put_back_if_fits(scheduler, entry, now_ms)) {
+            g_ptr_array_add(lapsed, entry);
+        }
+    }
+    EACH (Piece, piece, leaving) {
+        allocation_lift(piece->allocation, false);
+    }
+    EACH (Entry, entry, lapsed) {
+        allocation_lift(entry->allocation, false);
+    }
 }

@@ -9,10 +9,6 @@
 Allocation *reclaim_for(const Scheduler *scheduler, const Ask *ask, Entry *entry,
                         const Account *guarantor, int64_t now_ms, GArray *victims);
 
-typedef enum {
-    CLAIM_WAITS,
-    CLAIM_IS_READY,
-    CLAIM_IS_VOID, /* The nodes or the rules have changed under it. */
-} ClaimState;
-
-ClaimState claim_state(const Scheduler *scheduler, const Entry *entry, int64_t now_ms);
+/* Lists the claimants that can start now, and those whose claims can no longer be met because the
+ * nodes or the rules have changed. */
+void claims_review(const Scheduler *scheduler, int64_t now_ms, GPtrArray *ready, GPtrArray *lapsed);

@@ -123,7 +123,7 @@ static void test_a_claimant_starts_when_its_victims_have_left(void)
             int64_t claimed_ms = world->now_ms;
             world_run(world, between(0, 1) * world->policy->grace_s * 1000);
             for (guint i = 0; world->now_ms > claimed_ms && i < claimants->len; i++, claims++) {
-                g_assert_null(((TestJob *)claimants->pdata[i])->claim);
+                g_assert_cmpint(((TestJob *)claimants->pdata[i])->facts.started_ms, >, claimed_ms);
             }
         }
     }
