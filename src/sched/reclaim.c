@@ -108,47 +108,37 @@ static bool is_still_possible(const Scheduler *scheduler, const Entry *entry, in
     return claim->count == request->workers && !claim->borrowed;
 }
 
-/* Puts a lifted claim back if it fits. */
-static bool put_back_if_fits(const Scheduler *scheduler, const Entry *entry, int64_t now_ms)
+/* Sorts claims by whether each fits beside the earlier ones. Later ones do not count, or it would
+ * have to wait for their victims too. */
+static void sort_claims(const Scheduler *scheduler, int64_t now_ms, GPtrArray *fitting,
+                        GPtrArray *others)
 {
-    if (!is_still_possible(scheduler, entry, now_ms) ||
-        quota_check(scheduler, entry, (QuotaTerms){0}).kind != BLOCKED_NOT) {
-        return false;
-    }
-    allocation_lift(entry->allocation, false);
-    if (allocation_overdraws(entry->allocation)) {
+    EACH (Entry, entry, scheduler->claimants) {
         allocation_lift(entry->allocation, true);
-        return false;
     }
-    return true;
+    EACH (Entry, entry, scheduler->claimants) {
+        bool allowed = is_still_possible(scheduler, entry, now_ms) &&
+                       quota_check(scheduler, entry, (QuotaTerms){0}).kind == BLOCKED_NOT;
+        allocation_lift(entry->allocation, false);
+        GPtrArray *list = allowed && !allocation_overdraws(entry->allocation) ? fitting : others;
+        if (list) {
+            g_ptr_array_add(list, entry);
+        }
+    }
 }
 
 void claims_review(const Scheduler *scheduler, int64_t now_ms, GPtrArray *ready, GPtrArray *lapsed)
 {
-    /* A claim is ready when the room is there, whatever other claims are still waiting for. */
-    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
-    EACH (Entry, entry, scheduler->claimants) {
-        allocation_lift(entry->allocation, true);
-    }
-    EACH (Entry, entry, scheduler->claimants) {
-        g_ptr_array_add(put_back_if_fits(scheduler, entry, now_ms) ? ready : waiting, entry);
-    }
-    if (waiting->len == 0) {
+    sort_claims(scheduler, now_ms, ready, NULL);
+    if (ready->len == scheduler->claimants->len) {
         return;
     }
     g_autoptr(GPtrArray) leaving = list_running(scheduler, true);
     EACH (Piece, piece, leaving) {
         allocation_lift(piece->allocation, true);
     }
-    EACH (Entry, entry, waiting) {
-        if (!put_back_if_fits(scheduler, entry, now_ms)) {
-            g_ptr_array_add(lapsed, entry);
-        }
-    }
+    sort_claims(scheduler, now_ms, NULL, lapsed);
     EACH (Piece, piece, leaving) {
         allocation_lift(piece->allocation, false);
-    }
-    EACH (Entry, entry, lapsed) {
-        allocation_lift(entry->allocation, false);
     }
 }
