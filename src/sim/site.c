@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 
+#include <math.h>
+
 Scheduler *site_new(json_t *rules)
 {
     g_autoptr(Policy) policy = policy_from_json(rules, NULL);
@@ -34,4 +36,44 @@ void site_add_usual_nodes(Scheduler *scheduler, int count)
         g_autofree char *name = g_strdup_printf("node%d", i + 1);
         site_add_node(scheduler, name, size, "simulated");
     }
+}
+
+static void add_described_node(Scheduler *scheduler, const json_t *node)
+{
+    const json_t *cards = json_object_get(node, "gpus");
+    g_autofree GpuFacts *gpus = g_new(GpuFacts, json_array_size(cards));
+    for (size_t i = 0; i < json_array_size(cards); i++) {
+        const json_t *card = json_array_get(cards, i);
+        gpus[i] = (GpuFacts){
+            json_get_text(card, "id") ?: "",       json_get_text(card, "model") ?: "",
+            (int)json_get_integer(card, "index"),  json_get_integer(card, "memory_bytes"),
+            (int)json_get_integer(card, "island"), (int)json_get_integer(card, "numa"),
+        };
+    }
+    g_auto(GStrv) labels = json_to_strv(json_object_get(node, "labels"));
+    NodeFacts facts = {
+        .name = json_get_text(node, "name") ?: "",
+        .cpu_milli = llround(json_number_value(json_object_get(node, "cpus")) * 1000),
+        .memory_bytes = json_get_integer(node, "memory_bytes"),
+        .disk_bytes = json_get_integer(node, "disk_bytes"),
+        .gpus = gpus,
+        .gpu_count = json_array_size(cards),
+        .labels = labels,
+    };
+    scheduler_set_node(scheduler, &facts);
+}
+
+Scheduler *site_from_json(const json_t *site, GError **error)
+{
+    g_autoptr(Policy) policy = policy_from_json(json_object_get(site, "policy"), error);
+    if (!policy) {
+        return NULL;
+    }
+    Scheduler *scheduler = scheduler_new();
+    scheduler_set_policy(scheduler, policy);
+    const json_t *nodes = json_object_get(site, "nodes");
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        add_described_node(scheduler, json_array_get(nodes, i));
+    }
+    return scheduler;
 }

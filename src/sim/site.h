@@ -8,6 +8,9 @@
 /* Takes over `rules`, which are the simulator's own and so are valid. */
 Scheduler *site_new(json_t *rules);
 
+/* A real one, as GET /policy describes it, with no node cordoned. */
+Scheduler *site_from_json(const json_t *site, GError **error);
+
 /* Its cards are all of one model, and have the ids "NAME/INDEX". */
 void site_add_node(Scheduler *scheduler, const char *name, Resources size, const char *model);
 

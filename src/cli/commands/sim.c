@@ -1,8 +1,11 @@
+#include "base/clock.h"
 #include "base/units.h"
-#include "cli/cli.h"
 #include "cli/commands/all.h"
+#include "cli/pages.h"
 #include "cli/table.h"
+#include "sim/history.h"
 #include "sim/pack.h"
+#include "sim/proposal.h"
 #include "sim/replay.h"
 #include "sim/week.h"
 
@@ -147,6 +150,73 @@ static bool week(Cli *cli, GError **error)
            show(cli, sim_week(&options), print_week);
 }
 
+/* One row for each way in which the past is played. */
+static void add_outcomes(json_t *rows, const json_t *outcomes, const char *group)
+{
+    static const char *const ways[] = {"actual", "present", "changed"};
+    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
+        json_t *row = json_pack("{ss ss}", "group", group, "rules", ways[i]);
+        json_object_update(row, json_object_get(outcomes, ways[i]));
+        json_array_append_new(rows, row);
+    }
+}
+
+static void print_history(const json_t *report)
+{
+    const json_t *groups = json_object_get(report, "groups");
+    g_autoptr(json_t) rows = json_array();
+    for (size_t i = 0; i < json_array_size(groups); i++) {
+        const json_t *group = json_array_get(groups, i);
+        add_outcomes(rows, group, json_get_text(group, "group") ?: "(none)");
+    }
+    add_outcomes(rows, report, "(all)");
+    table_print(COLUMNS({"group", "group"}, {"rules", "rules"}, {"jobs", "jobs"},
+                        {"never run", "never_run"}, {"mean wait", "mean_wait_s", cell_seconds},
+                        {"95th percentile", "p95_wait_s", cell_seconds},
+                        {"longest", "max_wait_s", cell_seconds}),
+                rows, true);
+}
+
+static bool propose(const Cli *cli, json_t *site, GError **error)
+{
+    const Arguments *arguments = cli->arguments;
+    const char *rules = arguments_value(arguments, "policy");
+    int64_t more = 0;
+    if (!read_number(cli, "add-nodes", 0, NODES_MAX, &more, error) ||
+        (rules && !proposal_load_rules(site, rules, error))) {
+        return false;
+    }
+    for (guint i = 0; i < arguments->flags->len; i++) {
+        const GivenFlag *given = &g_array_index(arguments->flags, GivenFlag, i);
+        if (g_str_equal(given->flag->name, "quota") &&
+            !proposal_set_quota(site, given->value, error)) {
+            return fail_within(error, "--quota %s: ", given->value);
+        }
+    }
+    const char *like = arguments_value(arguments, "like");
+    if (more == 0) {
+        return !like || fail_usage(error, "--like needs --add-nodes");
+    }
+    return proposal_add_nodes(site, (int)more, like, error);
+}
+
+static void take_attempts(json_t *attempts, void *past)
+{
+    history_add(past, attempts);
+}
+
+static bool history(Cli *cli, GError **error)
+{
+    g_autoptr(json_t) present = api_get(cli, "/policy", error);
+    g_autoptr(json_t) changed = json_deep_copy(present);
+    g_autoptr(History) past = history_new(clock_now_ms());
+    g_autofree char *path =
+        api_path("/history?since=%s", arguments_value(cli->arguments, "since") ?: "30d");
+    return present && propose(cli, changed, error) &&
+           pages_read(cli, path, 0, take_attempts, past, error) &&
+           show(cli, history_compare(past, present, changed, error), print_history);
+}
+
 static const Command pack_verb = {
     .name = "pack",
     .summary = "Measure how full a cluster gets as pods are offered to it",
@@ -193,9 +263,27 @@ static const Command week_verb = {
     .run = week,
 };
 
+static const Command history_verb = {
+    .name = "history",
+    .summary = "Replay the site's own past under changed rules or with more nodes",
+    .description = "Each job arrives when it did and runs for as long as it did. The waits of each "
+                   "group are shown as they were, under the present rules, and under the changed "
+                   "ones. Nothing on the server changes. For administrators.",
+    .flags = FLAGS(
+        {"since", "WHEN", "A time, or an age (default 30d)"},
+        {"quota", "GROUP:KEY=VALUE", "Change a quota; GROUP/POOL for one pool's", .repeats = true},
+        {"policy", "FILE", "Replace the pools, groups or quotas with those of a file"},
+        {"add-nodes", "N", "Add this many copies of a node"},
+        {"like", "NODE", "The node to copy (default: one with the most GPUs)"}, JSON_FLAG),
+    .examples = EXAMPLES(
+        {"Would two more nodes have helped?", "berth sim history --add-nodes 2"},
+        {"Who gains from a limit?", "berth sim history --since 7d --quota vision:max_gpus=16"}),
+    .run = history,
+};
+
 const Command sim_command = {
     .name = "sim",
     .summary = "Try the scheduler on traces, or on the site's own past",
     .synonyms = "simulate",
-    .verbs = VERBS(&pack_verb, &replay_verb, &week_verb),
+    .verbs = VERBS(&pack_verb, &replay_verb, &week_verb, &history_verb),
 };
