@@ -133,7 +133,7 @@ bool request_body(HttpRequest *request, const void *piece, size_t size)
     return wanted;
 }
 
-bool request_end(HttpRequest *request)
+bool request_body_end(HttpRequest *request)
 {
     if (!request->status) {
         request->options->handler->end(request, request->options->data);

@@ -13,7 +13,7 @@ HttpRequest *request_new(const HttpServerOptions *options, struct MHD_Connection
 bool request_has_begun(const HttpRequest *request);
 bool request_begin(HttpRequest *request, const char *method, const char *version);
 bool request_body(HttpRequest *request, const void *piece, size_t size);
-bool request_end(HttpRequest *request);
+bool request_body_end(HttpRequest *request);
 
 /* Whether it was answered while the client may still be sending. */
 bool request_was_cut_short(const HttpRequest *request);

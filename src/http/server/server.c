@@ -62,7 +62,7 @@ static enum MHD_Result on_progress(void *data, struct MHD_Connection *connection
     } else if (request_was_cut_short(request)) {
         carry_on = true;
     } else {
-        carry_on = size > 0 ? request_body(request, piece, size) : request_end(request);
+        carry_on = size > 0 ? request_body(request, piece, size) : request_body_end(request);
     }
     return carry_on ? MHD_YES : MHD_NO;
 }
