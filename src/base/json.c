@@ -37,6 +37,11 @@ json_t *json_time(int64_t time_ms)
     return time_ms ? json_string_nocheck(clock_format(time_ms, text)) : json_null();
 }
 
+json_t *json_integer_or_null(int64_t number)
+{
+    return number ? json_integer(number) : json_null();
+}
+
 json_t *json_milli(int64_t milli)
 {
     return milli % 1000 ? json_real((double)milli / 1000) : json_integer(milli / 1000);

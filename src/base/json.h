@@ -18,6 +18,9 @@ json_t *json_text(const char *text);
 /* An RFC 3339 string, or null for 0. */
 json_t *json_time(int64_t time_ms);
 
+/* Null for 0. */
+json_t *json_integer_or_null(int64_t number);
+
 /* Thousandths as a number: 2000 is 2, and 250 is 0.25. */
 json_t *json_milli(int64_t milli);
 

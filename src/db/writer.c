@@ -104,7 +104,9 @@ static bool commit_group(Writer *writer, GPtrArray *group, GError **error)
     }
     for (guint i = 0; i < effects->len; i++) {
         const PendingEffect *effect = &g_array_index(effects, PendingEffect, i);
-        effect->run(writer->context, effect->data);
+        if (effect->run) {
+            effect->run(writer->context, effect->data);
+        }
     }
     return true;
 }

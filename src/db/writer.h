@@ -32,7 +32,7 @@ bool writer_run(Writer *writer, Change *change, void *data, GError **error);
  * it returns true when it finds nothing left to do. */
 void writer_post(Writer *writer, Change *change, void *data, GDestroyNotify destroy);
 
-/* `destroy` (optional) runs whether or not the change commits. */
+/* `destroy` runs whether or not the change commits, before the next group. Either may be NULL. */
 void txn_after_commit(Txn *txn, Effect *effect, void *data, GDestroyNotify destroy);
 
 /* Finishes the current group and ends the thread. Later changes fail or are dropped. */

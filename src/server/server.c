@@ -9,10 +9,13 @@
 #include "server/api/dispatch.h"
 #include "server/embedded.h"
 #include "server/images/fetcher.h"
+#include "server/jobs/ledger.h"
 #include "server/jobs/queue.h"
+#include "server/jobs/warner.h"
 #include "server/jobs/watchers.h"
 #include "server/logs/logs.h"
 #include "server/nodes/nodes.h"
+#include "server/policy/rules.h"
 #include "server/runner/runner.h"
 #include "server/secrets/vault.h"
 #include "server/site/address.h"
@@ -80,14 +83,18 @@ static bool resume_work(Server *server, GError **error)
     server->passwords = passwords_new();
     server->watchers = watchers_new();
     server->queue = queue_new(server);
+    server->warner = warner_new(server);
     server->logs = logs_new(server);
     server->fetcher = fetcher_new(server);
     server->runner = runner_new(server);
     server->janitor = janitor_start(server);
     if (!(server->nodes = nodes_open(server, error)) ||
+        !writer_run(server->writer, rules_enact, NULL, error) ||
+        !writer_run(server->writer, ledger_recall, NULL, error) ||
         !writer_run(server->writer, job_announce_unfinished, NULL, error)) {
         return false;
     }
+    server->time_zone_watch = rules_watch_time_zone(server);
     runner_adopt(server->runner);
     return true;
 }
@@ -145,6 +152,8 @@ void server_close(Server *server)
     if (server->writer) {
         writer_stop(server->writer);
     }
+    g_clear_handle_id(&server->time_zone_watch, g_source_remove);
+    g_clear_pointer(&server->warner, warner_free);
     g_clear_pointer(&server->janitor, janitor_stop);
     g_clear_pointer(&server->fetcher, fetcher_free);
     g_clear_pointer(&server->runner, runner_free);

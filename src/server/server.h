@@ -17,12 +17,14 @@ typedef struct Server {
     Engine *engine;
     struct Nodes *nodes;
     struct Queue *queue;
+    struct Warner *warner;
     struct Watchers *watchers;
     struct Logs *logs;
     struct Fetcher *fetcher;
     struct Runner *runner;
     struct Janitor *janitor;
     struct HttpServer *http;
+    guint time_zone_watch;
 } Server;
 
 /* Opens the state, adopts what is running, and starts to answer. Call on the main thread, which

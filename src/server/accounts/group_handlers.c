@@ -2,15 +2,24 @@
 #include "server/accounts/handlers.h"
 #include "server/accounts/users.h"
 #include "server/api/page.h"
+#include "server/jobs/queue.h"
+#include "server/policy/rules.h"
+
+enum {
+    DEFAULT_WEIGHT_MILLI = 1000
+};
 
 typedef struct {
-    char *name;
+    const Call *call;
+    char *name, *parent;
+    int64_t weight_milli;
     GStrv users[GROUP_OWNER + 1]; /* By the role that they are to have. */
 } GroupForm;
 
 static void group_form_clear(GroupForm *form)
 {
     g_free(form->name);
+    g_free(form->parent);
     for (size_t role = 0; role < G_N_ELEMENTS(form->users); role++) {
         g_strfreev(form->users[role]);
     }
@@ -21,6 +30,8 @@ static const Field creation_fields[] = {
     {"name", field_account_name, offsetof(GroupForm, name), .required = true},
     {"owners", field_list, offsetof(GroupForm, users[GROUP_OWNER]), 1, ACCOUNT_NAME_SIZE},
     {"members", field_list, offsetof(GroupForm, users[GROUP_MEMBER]), 1, ACCOUNT_NAME_SIZE},
+    {"parent", field_account_name, offsetof(GroupForm, parent)},
+    {"weight", field_milli, offsetof(GroupForm, weight_milli), 1, 1000000},
     {0},
 };
 
@@ -28,6 +39,8 @@ static const Field change_fields[] = {
     {"owners", field_list, offsetof(GroupForm, users[GROUP_OWNER]), 1, ACCOUNT_NAME_SIZE},
     {"members", field_list, offsetof(GroupForm, users[GROUP_MEMBER]), 1, ACCOUNT_NAME_SIZE},
     {"remove", field_list, offsetof(GroupForm, users[GROUP_OUTSIDER]), 1, ACCOUNT_NAME_SIZE},
+    {"parent", field_account_name, offsetof(GroupForm, parent)},
+    {"weight", field_milli, offsetof(GroupForm, weight_milli), 1, 1000000},
     {0},
 };
 
@@ -39,8 +52,10 @@ static json_t *group_to_json(Db *db, Rows *group, void *data G_GNUC_UNUSED, GErr
     if (!members) {
         return NULL;
     }
-    return json_pack("{ss sO so so}", "name", rows_text(group, "name"), "owners", owners, "members",
-                     members, "created_at", json_time(rows_integer(group, "created_ms")));
+    return json_pack("{ss sO so ss? so so}", "name", rows_text(group, "name"), "owners", owners,
+                     "members", members, "parent", rows_text(group, "parent"), "weight",
+                     json_milli(rows_integer(group, "weight_milli")), "created_at",
+                     json_time(rows_integer(group, "created_ms")));
 }
 
 static bool reply_group(Call *call, int status, const char *name, GError **error)
@@ -65,9 +80,8 @@ bool get_group(Call *call, GError **error)
     return reply_group(call, 200, call->name, error);
 }
 
-static bool set_roles(Txn *txn, void *data, GError **error)
+static bool set_roles(Txn *txn, const GroupForm *form, GError **error)
 {
-    const GroupForm *form = data;
     for (GroupRole role = GROUP_OUTSIDER; role <= GROUP_OWNER; role++) {
         for (char **user = form->users[role]; user && *user; user++) {
             if (!group_set_role(txn, form->name, *user, role, error)) {
@@ -76,6 +90,37 @@ static bool set_roles(Txn *txn, void *data, GError **error)
         }
     }
     return true;
+}
+
+/* A null counts, and puts the key back to its default. */
+static bool is_given(const GroupForm *form, const char *key)
+{
+    return json_object_get(form->call->body->root, key);
+}
+
+static bool set_standing(Txn *txn, const GroupForm *form, GError **error)
+{
+    return db_run(
+               txn->db,
+               "UPDATE user_groups SET parent = CASE $2 WHEN 1 THEN $3 ELSE parent END,"
+               " weight_milli = coalesce($4, weight_milli) WHERE name = $1",
+               WITH(TEXT(form->name), INT(is_given(form, "parent")), TEXT(form->parent),
+                    INT_IF(is_given(form, "weight"), form->weight_milli ?: DEFAULT_WEIGHT_MILLI)),
+               error) &&
+           rules_enact(txn, NULL, error);
+}
+
+static bool update_group(Txn *txn, void *data, GError **error)
+{
+    const GroupForm *form = data;
+    if (!is_given(form, "parent") && !is_given(form, "weight")) {
+        return set_roles(txn, form, error) && rules_follow_members(txn, error);
+    }
+    if (!form->call->actor.administrator) {
+        return fail(error, ERROR_FORBIDDEN,
+                    "only an administrator can change a group's parent or weight");
+    }
+    return set_roles(txn, form, error) && set_standing(txn, form, error);
 }
 
 static bool insert_group(Txn *txn, void *data, GError **error)
@@ -93,12 +138,12 @@ static bool insert_group(Txn *txn, void *data, GError **error)
     return db_next_id(txn->db, "group", &id, error) &&
            db_run(txn->db, "INSERT INTO user_groups (id, name, created_ms) VALUES ($1, $2, $3)",
                   WITH(INT(id), TEXT(form->name), INT(txn->now_ms)), error) &&
-           set_roles(txn, data, error);
+           set_roles(txn, form, error) && set_standing(txn, form, error);
 }
 
 bool create_group(Call *call, GError **error)
 {
-    g_auto(GroupForm) form = {0};
+    g_auto(GroupForm) form = {call};
     return fields_read(creation_fields, call->body, &form, error) &&
            writer_run(call->server->writer, insert_group, &form, error) &&
            reply_group(call, 201, form.name, error);
@@ -106,17 +151,42 @@ bool create_group(Call *call, GError **error)
 
 bool change_group(Call *call, GError **error)
 {
-    g_auto(GroupForm) form = {.name = g_strdup(call->name)};
+    g_auto(GroupForm) form = {call, g_strdup(call->name)};
     return fields_read(change_fields, call->body, &form, error) &&
-           writer_run(call->server->writer, set_roles, &form, error) &&
+           writer_run(call->server->writer, update_group, &form, error) &&
            reply_group(call, 200, form.name, error);
+}
+
+/* Dropping these quietly would lift a subgroup's limits, or open a pool to everyone. */
+static bool check_no_rule_needs(const Server *server, const char *name, GError **error)
+{
+    g_autoptr(Policy) policy = queue_policy(server->queue);
+    for (guint i = 0; i < policy->groups->len; i++) {
+        const GroupRule *group = &g_array_index(policy->groups, GroupRule, i);
+        if (g_strcmp0(group->parent, name) == 0) {
+            return fail(error, ERROR_CONFLICT,
+                        "the group \"%s\" lies within \"%s\"; move or remove it first", group->name,
+                        name);
+        }
+    }
+    for (guint i = 0; i < policy->pools->len; i++) {
+        const PoolRule *pool = &g_array_index(policy->pools, PoolRule, i);
+        if (g_strv_contains((const char *const *)pool->groups, name)) {
+            return fail(error, ERROR_CONFLICT,
+                        "pool \"%s\" is for the group \"%s\"; change its groups first", pool->name,
+                        name);
+        }
+    }
+    return true;
 }
 
 static bool delete_group(Txn *txn, void *name, GError **error)
 {
     g_autoptr(Rows) group = group_find(txn->db, name, error);
-    return group && db_run(txn->db, "DELETE FROM user_groups WHERE id = $1",
-                           WITH(INT(rows_integer(group, "id"))), error);
+    return group && check_no_rule_needs(txn->context, name, error) &&
+           db_run(txn->db, "DELETE FROM user_groups WHERE id = $1",
+                  WITH(INT(rows_integer(group, "id"))), error) &&
+           rules_enact(txn, NULL, error);
 }
 
 bool remove_group(Call *call, GError **error)

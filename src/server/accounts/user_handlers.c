@@ -4,6 +4,7 @@
 #include "server/accounts/uids.h"
 #include "server/accounts/users.h"
 #include "server/api/page.h"
+#include "server/policy/rules.h"
 #include "server/site/janitor.h"
 
 /* The body of a creation or a change. */
@@ -43,6 +44,7 @@ static const Field creation_fields[] = {
     {"password", field_text, SLOT(password), 8, 1024},
     {"role", read_role, SLOT(user.administrator)},
     {"uid", field_integer, SLOT(user.uid), 1, G_MAXINT32},
+    {"urgent", field_bool, SLOT(user.urgent)},
     {"groups", field_list, SLOT(groups), 1, ACCOUNT_NAME_SIZE},
     {0},
 };
@@ -52,6 +54,7 @@ static const Field change_fields[] = {
     {"current_password", field_text, SLOT(current_password), 0, 1024},
     {"role", read_role, SLOT(user.administrator)},
     {"uid", field_integer, SLOT(user.uid), 1, G_MAXINT32},
+    {"urgent", field_bool, SLOT(user.urgent)},
     {"disabled", field_bool, SLOT(disabled)},
     {0},
 };
@@ -69,6 +72,7 @@ static json_t *user_to_json(Db *db, Rows *user, void *data G_GNUC_UNUSED, GError
     json_object_set_new(json, "gid", json_integer(rows_integer(user, "gid")));
     json_object_set_new(json, "disabled", json_boolean(rows_integer(user, "disabled")));
     json_object_set_new(json, "has_password", json_boolean(rows_text(user, "password_hash")));
+    json_object_set_new(json, "urgent", json_boolean(rows_integer(user, "urgent")));
     json_object_set_new(json, "groups", groups);
     json_object_set_new(json, "created_at", json_time(rows_integer(user, "created_ms")));
     return json;
@@ -143,7 +147,7 @@ static bool check_own_password_change(const UserForm *form, GError **error)
 {
     const Call *call = form->call;
     if (!g_str_equal(call->name, call->actor.name) || is_given(form, "role") ||
-        is_given(form, "uid") || is_given(form, "disabled")) {
+        is_given(form, "uid") || is_given(form, "disabled") || is_given(form, "urgent")) {
         return fail(error, ERROR_FORBIDDEN,
                     "you can change only your own password; ask an administrator");
     }
@@ -193,10 +197,12 @@ static bool apply_change(Txn *txn, void *data, GError **error)
            (!form->user.uid || change_uid(txn, name, id, form->user.uid, error)) &&
            db_run(txn->db,
                   "UPDATE users SET password_hash = coalesce($2, password_hash),"
-                  " role = coalesce($3, role), disabled = coalesce($4, disabled) WHERE id = $1",
+                  " role = coalesce($3, role), disabled = coalesce($4, disabled),"
+                  " urgent = coalesce($5, urgent) WHERE id = $1",
                   WITH(INT(id), TEXT(form->user.password_hash),
                        TEXT(is_given(form, "role") ? role : NULL),
-                       INT_IF(is_given(form, "disabled"), form->disabled)),
+                       INT_IF(is_given(form, "disabled"), form->disabled),
+                       INT_IF(is_given(form, "urgent"), form->user.urgent)),
                   error);
 }
 
@@ -228,7 +234,8 @@ static bool delete_user(Txn *txn, void *data, GError **error)
                     "\"%s\" still has jobs; remove them first, or disable the user instead", name);
     }
     janitor_sweep_after_commit(txn);
-    return db_run(txn->db, "DELETE FROM users WHERE id = $1", WITH(INT(id)), error);
+    return db_run(txn->db, "DELETE FROM users WHERE id = $1", WITH(INT(id)), error) &&
+           rules_enact(txn, NULL, error);
 }
 
 bool remove_user(Call *call, GError **error)

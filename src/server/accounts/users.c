@@ -63,10 +63,11 @@ bool user_insert(Txn *txn, const NewUser *user, GError **error)
            db_next_id(txn->db, "user", &id, error) &&
            db_run(txn->db,
                   "INSERT INTO users (id, name, role, uid, gid, password_hash, disabled,"
-                  " created_ms) VALUES ($1, $2, $3, $4, $5, $6, 0, $7)",
+                  " created_ms, urgent) VALUES ($1, $2, $3, $4, $5, $6, 0, $7, $8)",
                   WITH(INT(id), TEXT(user->name),
                        TEXT(user->administrator ? "administrator" : "member"), INT(identity.uid),
-                       INT(identity.gid), TEXT(user->password_hash), INT(txn->now_ms)),
+                       INT(identity.gid), TEXT(user->password_hash), INT(txn->now_ms),
+                       INT(user->urgent)),
                   error);
 }
 

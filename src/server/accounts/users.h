@@ -17,6 +17,7 @@ bool user_find_id(Db *db, const char *name, int64_t *id, GError **error);
 typedef struct {
     char *name;
     bool administrator;
+    bool urgent; /* May give jobs that priority. */
     int64_t uid; /* 0 to have one chosen. */
     char *password_hash;
 } NewUser;

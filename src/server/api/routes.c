@@ -5,6 +5,7 @@
 #include "server/jobs/handlers.h"
 #include "server/logs/handlers.h"
 #include "server/nodes/handlers.h"
+#include "server/policy/handlers.h"
 #include "server/secrets/handlers.h"
 #include "server/site/handlers.h"
 #include "server/storage/handlers.h"
@@ -14,11 +15,17 @@ const Route api_routes[] = {
     {"POST",   "/jobs",                    ALLOW_USER,          submit_job,      BODY_DOCUMENT},
     {"GET",    "/jobs",                    ALLOW_USER,          list_jobs,
      .query = "limit after state user name fields"},
+    {"POST",   "/jobs/dry-run",            ALLOW_USER,          try_job,         BODY_DOCUMENT},
     {"GET",    "/jobs/{id}",               ALLOW_JOB_VIEW,      get_job,
      .query = "version wait"},
+    {"PATCH",  "/jobs/{id}",               ALLOW_USER,          change_job,      BODY_DOCUMENT},
     {"DELETE", "/jobs/{id}",               ALLOW_JOB_OWN,       remove_job},
     {"POST",   "/jobs/{id}/stop",          ALLOW_JOB_OPERATE,   stop_job,        BODY_DOCUMENT},
     {"POST",   "/jobs/{id}/restart",       ALLOW_JOB_OPERATE,   restart_job},
+    {"POST",   "/jobs/{id}/hold",          ALLOW_JOB_OPERATE,   hold_job},
+    {"POST",   "/jobs/{id}/release",       ALLOW_JOB_OPERATE,   release_job},
+    {"POST",   "/jobs/{id}/first",         ALLOW_ADMINISTRATOR, put_job_first},
+    {"GET",    "/jobs/{id}/why",           ALLOW_JOB_VIEW,      explain_job},
     {"POST",   "/jobs/{id}/clone",         ALLOW_JOB_OPERATE,   clone_job,       BODY_DOCUMENT},
     {"PUT",    "/jobs/{id}/shares/{name}", ALLOW_JOB_OWN,       share_job,       BODY_DOCUMENT},
     {"DELETE", "/jobs/{id}/shares/{name}", ALLOW_JOB_OWN,       unshare_job},
@@ -69,8 +76,43 @@ const Route api_routes[] = {
     {"PATCH",  "/groups/{name}",           ALLOW_GROUP_OWNER,   change_group,    BODY_DOCUMENT},
     {"DELETE", "/groups/{name}",           ALLOW_ADMINISTRATOR, remove_group},
 
+    {"GET",    "/pools",                   ALLOW_USER,          list_pools,
+     .query = "limit after"},
+    {"POST",   "/pools",                   ALLOW_ADMINISTRATOR, create_pool,     BODY_DOCUMENT},
+    {"GET",    "/pools/{name}",            ALLOW_USER,          get_pool},
+    {"PATCH",  "/pools/{name}",            ALLOW_ADMINISTRATOR, change_pool,     BODY_DOCUMENT},
+    {"DELETE", "/pools/{name}",            ALLOW_ADMINISTRATOR, remove_pool},
+
+    {"GET",    "/sizes",                   ALLOW_USER,          list_sizes,
+     .query = "limit after"},
+    {"POST",   "/sizes",                   ALLOW_ADMINISTRATOR, create_size,     BODY_DOCUMENT},
+    {"GET",    "/sizes/{name}",            ALLOW_USER,          get_size},
+    {"PATCH",  "/sizes/{name}",            ALLOW_ADMINISTRATOR, change_size,     BODY_DOCUMENT},
+    {"DELETE", "/sizes/{name}",            ALLOW_ADMINISTRATOR, remove_size},
+
+    {"GET",    "/windows",                 ALLOW_USER,          list_windows,
+     .query = "limit after"},
+    {"POST",   "/windows",                 ALLOW_ADMINISTRATOR, create_window,   BODY_DOCUMENT},
+    {"GET",    "/windows/{name}",          ALLOW_USER,          get_window},
+    {"PATCH",  "/windows/{name}",          ALLOW_ADMINISTRATOR, change_window,   BODY_DOCUMENT},
+    {"DELETE", "/windows/{name}",          ALLOW_ADMINISTRATOR, remove_window},
+
+    {"GET",    "/quotas",                  ALLOW_USER,          list_quotas,
+     .query = "limit after group user pool"},
+    {"PATCH",  "/quotas",                  ALLOW_ADMINISTRATOR, set_quota,       BODY_DOCUMENT},
+    {"DELETE", "/quotas",                  ALLOW_ADMINISTRATOR, remove_quota,
+     .query = "group user pool"},
+    {"GET",    "/policy",                  ALLOW_ADMINISTRATOR, get_policy},
+    {"GET",    "/history",                 ALLOW_ADMINISTRATOR, list_history,
+     .query = "limit after since"},
+
     {"GET",    "/nodes",                   ALLOW_USER,          list_nodes,
      .query = "limit after"},
+    {"GET",    "/nodes/{name}",            ALLOW_USER,          get_node},
+    {"PATCH",  "/nodes/{name}",            ALLOW_ADMINISTRATOR, change_node,     BODY_DOCUMENT},
+    {"POST",   "/nodes/{name}/cordon",     ALLOW_ADMINISTRATOR, cordon_node},
+    {"POST",   "/nodes/{name}/uncordon",   ALLOW_ADMINISTRATOR, uncordon_node},
+    {"POST",   "/nodes/{name}/drain",      ALLOW_ADMINISTRATOR, drain_node,      BODY_DOCUMENT},
     {"GET",    "/agent",                   ALLOW_AGENT,         connect_agent},
 
     {"GET",    "/info",                    ALLOW_USER,          get_info},

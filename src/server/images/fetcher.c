@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "server/images/reference.h"
+#include "server/jobs/lifecycle.h"
 
 enum {
     FETCH_THREADS = 4,
@@ -39,8 +40,8 @@ static bool record(Txn *txn, void *data, GError **error)
             "its image %s %s: %s", job->image,
             error_code(outcome->failure) == ERROR_NOT_FOUND ? "is missing" : "cannot be fetched",
             outcome->failure->message);
-        job->finished_ms = txn->now_ms;
-        return job_move(txn, job, JOB_FAILED, CAUSE_IMAGE_MISSING, reason, error);
+        const Verdict verdict = {JOB_FAILED, CAUSE_IMAGE_MISSING, NO_EXIT_CODE, reason};
+        return job_finish(txn, job, &verdict, txn->now_ms, error);
     }
     job->image_digest = g_strdup(outcome->image.digest);
     g_autofree char *message = g_strconcat(job->image, " is ", job->image_digest, NULL);

@@ -6,11 +6,11 @@
 
 #include <inttypes.h>
 
-typedef struct Order Order;
-typedef bool Action(Txn *txn, Job *job, const Order *order, GError **error);
+typedef struct Errand Errand;
+typedef bool Action(Txn *txn, Job *job, const Errand *errand, GError **error);
 
 /* Something to be done to the job that a call names. */
-struct Order {
+struct Errand {
     Call *call;
     Action *act;
     int64_t grace_s;
@@ -18,59 +18,59 @@ struct Order {
     Job *job;
 };
 
-static void order_clear(Order *order)
+static void errand_clear(Errand *errand)
 {
-    g_free(order->access);
-    g_clear_pointer(&order->job, job_unref);
+    g_free(errand->access);
+    g_clear_pointer(&errand->job, job_unref);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Order, order_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Errand, errand_clear)
 
-static Order order_for(Call *call, Action *act)
+static Errand errand_for(Call *call, Action *act)
 {
-    return (Order){.call = call, .act = act, .grace_s = call->server->config->stop_grace_s};
+    return (Errand){.call = call, .act = act, .grace_s = call->server->config->stop_grace_s};
 }
 
 static bool load_and_act(Txn *txn, void *data, GError **error)
 {
-    Order *order = data;
-    order->job = job_load(txn->db, order->call->id, error);
-    return order->job && order->act(txn, order->job, order, error);
+    Errand *errand = data;
+    errand->job = job_load(txn->db, errand->call->id, error);
+    return errand->job && errand->act(txn, errand->job, errand, error);
 }
 
-static bool carry_out(Order *order, GError **error)
+static bool carry_out(Errand *errand, GError **error)
 {
-    return writer_run(order->call->server->writer, load_and_act, order, error) &&
-           call_reply_job(order->call, 200, order->job, error);
+    return writer_run(errand->call->server->writer, load_and_act, errand, error) &&
+           call_reply_job(errand->call, 200, errand->job, error);
 }
 
-static bool act_stop(Txn *txn, Job *job, const Order *order, GError **error)
+static bool act_stop(Txn *txn, Job *job, const Errand *errand, GError **error)
 {
-    g_autofree char *reason = g_strconcat("stopped by ", order->call->actor.name, NULL);
-    return job_stop(txn, job, CAUSE_STOPPED, reason, order->grace_s, error);
+    g_autofree char *reason = g_strconcat("stopped by ", errand->call->actor.name, NULL);
+    return job_stop(txn, job, CAUSE_STOPPED, reason, errand->grace_s, error);
 }
 
 bool stop_job(Call *call, GError **error)
 {
     static const Field fields[] = {
-        {"grace", field_duration, offsetof(Order, grace_s), 0, 86400},
+        {"grace", field_duration, offsetof(Errand, grace_s), 0, 86400},
         {0},
     };
-    g_auto(Order) order = order_for(call, act_stop);
-    return fields_read(fields, call->body, &order, error) && carry_out(&order, error);
+    g_auto(Errand) errand = errand_for(call, act_stop);
+    return fields_read(fields, call->body, &errand, error) && carry_out(&errand, error);
 }
 
-static bool act_restart(Txn *txn, Job *job, const Order *order, GError **error)
+static bool act_restart(Txn *txn, Job *job, const Errand *errand, GError **error)
 {
-    return job_restart(txn, job, order->call->actor.name, order->grace_s, error);
+    return job_restart(txn, job, errand->call->actor.name, errand->grace_s, error);
 }
 
 bool restart_job(Call *call, GError **error)
 {
-    g_auto(Order) order = order_for(call, act_restart);
-    return carry_out(&order, error);
+    g_auto(Errand) errand = errand_for(call, act_restart);
+    return carry_out(&errand, error);
 }
 
-static bool act_remove(Txn *txn, Job *job, const Order *order G_GNUC_UNUSED, GError **error)
+static bool act_remove(Txn *txn, Job *job, const Errand *errand G_GNUC_UNUSED, GError **error)
 {
     if (!job_state_is_finished(job->state)) {
         return fail(error, ERROR_CONFLICT, "job %" PRId64 " is %s; stop it first", job->id,
@@ -84,24 +84,25 @@ static bool act_remove(Txn *txn, Job *job, const Order *order G_GNUC_UNUSED, GEr
 
 bool remove_job(Call *call, GError **error)
 {
-    g_auto(Order) order = order_for(call, act_remove);
-    return writer_run(call->server->writer, load_and_act, &order, error) && call_reply_done(call);
+    g_auto(Errand) errand = errand_for(call, act_remove);
+    return writer_run(call->server->writer, load_and_act, &errand, error) && call_reply_done(call);
 }
 
 /* With no access, it takes the share away. */
-static bool act_share(Txn *txn, Job *job, const Order *order, GError **error)
+static bool act_share(Txn *txn, Job *job, const Errand *errand, GError **error)
 {
-    const char *name = order->call->name;
+    const char *name = errand->call->name;
     g_autoptr(Rows) group = group_find(txn->db, name, error);
     if (!group) {
         return false;
     }
-    const DbValue *values = WITH(INT(job->id), INT(rows_integer(group, "id")), TEXT(order->access));
+    const DbValue *values =
+        WITH(INT(job->id), INT(rows_integer(group, "id")), TEXT(errand->access));
     g_autofree char *message =
-        order->access ? g_strdup_printf("shared with the group %s, to %s", name, order->access)
-                      : g_strdup_printf("no longer shared with the group %s", name);
+        errand->access ? g_strdup_printf("shared with the group %s, to %s", name, errand->access)
+                       : g_strdup_printf("no longer shared with the group %s", name);
     return db_run(txn->db,
-                  order->access
+                  errand->access
                       ? "INSERT INTO job_shares (job_id, group_id, access) VALUES ($1, $2, $3)"
                         " ON CONFLICT (job_id, group_id) DO UPDATE SET access = $3"
                       : "DELETE FROM job_shares WHERE job_id = $1 AND group_id = $2",
@@ -112,21 +113,21 @@ static bool act_share(Txn *txn, Job *job, const Order *order, GError **error)
 bool share_job(Call *call, GError **error)
 {
     static const Field fields[] = {
-        {"access", field_text, offsetof(Order, access), 1, 40, .required = true},
+        {"access", field_text, offsetof(Errand, access), 1, 40, .required = true},
         {0},
     };
-    g_auto(Order) order = order_for(call, act_share);
-    if (!fields_read(fields, call->body, &order, error)) {
+    g_auto(Errand) errand = errand_for(call, act_share);
+    if (!fields_read(fields, call->body, &errand, error)) {
         return false;
     }
-    if (!g_str_equal(order.access, "view") && !g_str_equal(order.access, "operate")) {
+    if (!g_str_equal(errand.access, "view") && !g_str_equal(errand.access, "operate")) {
         return fail(error, ERROR_INVALID, "access: give view or operate");
     }
-    return carry_out(&order, error);
+    return carry_out(&errand, error);
 }
 
 bool unshare_job(Call *call, GError **error)
 {
-    g_auto(Order) order = order_for(call, act_share);
-    return carry_out(&order, error);
+    g_auto(Errand) errand = errand_for(call, act_share);
+    return carry_out(&errand, error);
 }

@@ -35,7 +35,7 @@ static int open_channel(json_t *request, void *data, GError **error)
     const Call *call = data;
     g_autoptr(Job) job = await_running(call, error);
     g_autoptr(Link) link =
-        job ? nodes_link(call->server->nodes, job->placement->node, error) : NULL;
+        job ? nodes_link(call->server->nodes, job->placement->workers[0].node, error) : NULL;
     if (!link) {
         return -1;
     }

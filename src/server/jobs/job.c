@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "server/images/fetcher.h"
 #include "server/jobs/queue.h"
+#include "server/jobs/warner.h"
 #include "server/jobs/watchers.h"
 #include "server/runner/runner.h"
 
@@ -31,6 +32,11 @@ static void job_clear(void *data)
     g_free(job->image);
     g_free(job->image_digest);
     g_free(job->reason);
+    g_free(job->group);
+    g_free((char *)job->request.pool);
+    g_free((char *)job->request.gpu_model);
+    g_free((char *)job->request.labels);
+    g_free((char *)job->request.near);
     g_clear_pointer(&job->placement, placement_free);
 }
 
@@ -39,16 +45,52 @@ void job_unref(Job *job)
     g_atomic_rc_box_release_full(job, job_clear);
 }
 
-static Placement *placement_from_row(Rows *row, int64_t job)
+static Placement *placement_decode(const char *text)
 {
-    const char *node = rows_text(row, "node");
-    if (!node) {
-        return NULL;
+    g_autoptr(json_t) workers = json_loads(text, 0, NULL);
+    Placement *placement = placement_new((int)json_array_size(workers));
+    for (int rank = 0; rank < placement->count; rank++) {
+        const json_t *worker = json_array_get(workers, rank);
+        placement->workers[rank] = (WorkerPlace){g_strdup(json_get_text(worker, "node")),
+                                                 json_to_strv(json_object_get(worker, "gpus"))};
     }
-    g_autoptr(json_t) gpus = json_loads(rows_text(row, "gpus"), 0, NULL);
-    Placement *placement = g_new(Placement, 1);
-    *placement = (Placement){job, g_strdup(node), json_to_strv(gpus)};
     return placement;
+}
+
+json_t *placement_to_json(const Placement *placement)
+{
+    json_t *workers = json_array();
+    for (int rank = 0; placement && rank < placement->count; rank++) {
+        const WorkerPlace *place = &placement->workers[rank];
+        json_array_append_new(workers, json_pack("{si ss so}", "rank", rank, "node", place->node,
+                                                 "gpus", json_from_strv(place->gpus)));
+    }
+    return workers;
+}
+
+static void read_scheduling(Job *job, Rows *row)
+{
+    Request *request = &job->request;
+    request->pool = g_strdup(rows_text(row, "pool"));
+    job->group = g_strdup(rows_text(row, "group_name"));
+    priority_parse(rows_text(row, "priority"), &job->priority);
+    request->preemptible = rows_integer(row, "preemptible");
+    request->workers = (int)rows_integer(row, "worker_count");
+    request->gpu_memory_bytes = rows_integer(row, "gpu_memory_bytes");
+    request->disk_bytes = rows_integer(row, "disk_bytes");
+    request->gpu_model = g_strdup(rows_text(row, "gpu_model"));
+    request->labels = g_strdup(rows_text(row, "labels"));
+    request->near = g_strdup(rows_text(row, "near"));
+    request->heavy_reader = rows_integer(row, "heavy_reader");
+    job->begin_ms = rows_integer(row, "begin_ms");
+    job->hold = (Hold)rows_integer(row, "hold");
+    job->awaited_job = rows_integer(row, "awaited_job");
+    job->pinned_ms = rows_integer(row, "pinned_ms");
+    job->reserved_ms = rows_integer(row, "reserved_ms");
+    job->placed_ms = rows_integer(row, "placed_ms");
+    job->warned = rows_integer(row, "warned");
+    const char *placement = rows_text(row, "placement");
+    job->placement = placement ? placement_decode(placement) : NULL;
 }
 
 Job *job_from_row(Rows *row)
@@ -61,10 +103,10 @@ Job *job_from_row(Rows *row)
     job->version = rows_integer(row, "version");
     job->attempt = (int)rows_integer(row, "attempt");
     job->retries_left = rows_integer(row, "retries_left");
-    job->resources.cpu_milli = rows_integer(row, "cpu_milli");
-    job->resources.memory_bytes = rows_integer(row, "memory_bytes");
-    job->resources.gpu_milli = rows_integer(row, "gpu_milli");
-    job->time_limit_s = rows_integer(row, "time_limit_s");
+    job->request.each.cpu_milli = rows_integer(row, "cpu_milli");
+    job->request.each.memory_bytes = rows_integer(row, "memory_bytes");
+    job->request.each.gpu_milli = rows_integer(row, "gpu_milli");
+    job->request.time_limit_s = rows_integer(row, "time_limit_s");
     job->image = g_strdup(rows_text(row, "image"));
     job->image_digest = g_strdup(rows_text(row, "image_digest"));
     job->snapshot = g_strdup(rows_text(row, "snapshot"));
@@ -81,10 +123,10 @@ Job *job_from_row(Rows *row)
     job->kill_at_ms = rows_integer(row, "kill_at_ms");
     job->finished_ms = rows_integer(row, "finished_ms");
     job->spec_json = g_strdup(rows_text(row, "spec"));
+    read_scheduling(job, row);
     job->user = g_strdup(rows_text(row, "user_name"));
     job->identity.uid = rows_integer(row, "uid");
     job->identity.gid = rows_integer(row, "gid");
-    job->placement = placement_from_row(row, job->id);
     return job;
 }
 
@@ -93,6 +135,16 @@ Job *job_load(Db *db, int64_t id, GError **error)
     g_autoptr(Rows) row = db_query_one(db, JOB_SELECT " WHERE j.id = $1", WITH(INT(id)), error,
                                        "there is no job %" PRId64 "; see \"berth ls\"", id);
     return row ? job_from_row(row) : NULL;
+}
+
+bool job_find(Db *db, int64_t id, Job **job, GError **error)
+{
+    g_autoptr(Rows) row = db_query(db, JOB_SELECT " WHERE j.id = $1", WITH(INT(id)), error);
+    if (!row) {
+        return false;
+    }
+    *job = rows_next(row) ? job_from_row(row) : NULL;
+    return true;
 }
 
 bool job_load_attempt(Db *db, int64_t id, int attempt, Job **job, GError **error)
@@ -112,6 +164,7 @@ static void tell_followers(void *context, void *job)
     queue_update(server->queue, job);
     runner_update(server->runner, job);
     fetcher_update(server->fetcher, job);
+    warner_update(server->warner, job);
     watchers_notify(server->watchers, ((Job *)job)->id);
 }
 
@@ -147,6 +200,7 @@ static bool add_event(Txn *txn, Job *job, const char *kind, Cause cause, const c
 bool job_insert(Txn *txn, Job *job, const char *idempotency_key, const char *request_sha256,
                 GError **error)
 {
+    const Request *request = &job->request;
     job->state = JOB_PENDING;
     job->version = job->attempt = 1;
     job->submitted_ms = job->queued_ms = txn->now_ms;
@@ -156,15 +210,23 @@ bool job_insert(Txn *txn, Job *job, const char *idempotency_key, const char *req
                   "INSERT INTO jobs (id, user_id, name, state, version, attempt, retries_left,"
                   " cpu_milli, memory_bytes, gpu_milli, time_limit_s, image, image_digest,"
                   " snapshot, simulated, single_user, submitted_ms, queued_ms, started_ms,"
-                  " kill_at_ms, finished_ms, idempotency_key, request_sha256, spec)"
+                  " kill_at_ms, finished_ms, idempotency_key, request_sha256, spec, pool,"
+                  " group_name, priority, preemptible, worker_count, gpu_memory_bytes,"
+                  " disk_bytes, gpu_model, labels, near, heavy_reader, begin_ms)"
                   " VALUES ($1, $2, $3, 'pending', 1, 1, $4, $5, $6, $7, $8, $9, $10, $11, $12,"
-                  " $13, $14, $14, 0, 0, 0, $15, $16, $17)",
+                  " $13, $14, $14, 0, 0, 0, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24,"
+                  " $25, $26, $27, $28, $29)",
                   WITH(INT(job->id), INT(job->user_id), TEXT(job->name), INT(job->retries_left),
-                       INT(job->resources.cpu_milli), INT(job->resources.memory_bytes),
-                       INT(job->resources.gpu_milli), INT(job->time_limit_s), TEXT(job->image),
+                       INT(request->each.cpu_milli), INT(request->each.memory_bytes),
+                       INT(request->each.gpu_milli), INT(request->time_limit_s), TEXT(job->image),
                        TEXT(job->image_digest), TEXT(job->snapshot), INT(job->simulated),
                        INT(job->single_user), INT(job->submitted_ms), TEXT(idempotency_key),
-                       TEXT(request_sha256), TEXT(job->spec_json)),
+                       TEXT(request_sha256), TEXT(job->spec_json), TEXT(request->pool),
+                       TEXT(job->group), TEXT(priority_name(job->priority)),
+                       INT(request->preemptible), INT(request->workers),
+                       INT(request->gpu_memory_bytes), INT(request->disk_bytes),
+                       TEXT(request->gpu_model), TEXT(request->labels), TEXT(request->near),
+                       INT(request->heavy_reader), INT(job->begin_ms)),
                   error) &&
            add_event(txn, job, job_state_name(job->state), CAUSE_NONE, message, error);
 }
@@ -173,17 +235,26 @@ bool job_record(Txn *txn, Job *job, const char *kind, Cause cause, const char *m
                 GError **error)
 {
     job->version++;
+    g_autoptr(json_t) workers = job->placement ? placement_to_json(job->placement) : NULL;
+    g_autofree char *placement = workers ? json_encode(workers) : NULL;
     return db_run(txn->db,
                   "UPDATE jobs SET state = $2, version = $3, attempt = $4, retries_left = $5,"
                   " image_digest = $6, simulated = $7, single_user = $8, exit_code = $9,"
                   " cause = $10, reason = $11, queued_ms = $12, started_ms = $13,"
-                  " kill_at_ms = $14, finished_ms = $15 WHERE id = $1",
+                  " kill_at_ms = $14, finished_ms = $15, time_limit_s = $16, pool = $17,"
+                  " group_name = $18, priority = $19, hold = $20, awaited_job = $21,"
+                  " pinned_ms = $22, reserved_ms = $23, placed_ms = $24, warned = $25,"
+                  " placement = $26 WHERE id = $1",
                   WITH(INT(job->id), TEXT(job_state_name(job->state)), INT(job->version),
                        INT(job->attempt), INT(job->retries_left), TEXT(job->image_digest),
                        INT(job->simulated), INT(job->single_user),
                        INT_IF(job->exit_code != NO_EXIT_CODE, job->exit_code),
                        TEXT(cause_name(job->cause)), TEXT(job->reason), INT(job->queued_ms),
-                       INT(job->started_ms), INT(job->kill_at_ms), INT(job->finished_ms)),
+                       INT(job->started_ms), INT(job->kill_at_ms), INT(job->finished_ms),
+                       INT(job->request.time_limit_s), TEXT(job->request.pool), TEXT(job->group),
+                       TEXT(priority_name(job->priority)), INT(job->hold), INT(job->awaited_job),
+                       INT(job->pinned_ms), INT(job->reserved_ms), INT(job->placed_ms),
+                       INT(job->warned), TEXT(placement)),
                   error) &&
            add_event(txn, job, kind, cause, message, error);
 }
@@ -202,8 +273,11 @@ bool job_move(Txn *txn, Job *job, JobState state, Cause cause, const char *messa
     if (state == JOB_PENDING) {
         job->attempt++;
         job->exit_code = NO_EXIT_CODE;
-        job->started_ms = job->kill_at_ms = job->finished_ms = 0;
+        job->placed_ms = job->started_ms = job->kill_at_ms = job->finished_ms = 0;
+        job->warned = false;
         g_clear_pointer(&job->placement, placement_free);
+    } else {
+        job->pinned_ms = job->reserved_ms = 0;
     }
     return job_record(txn, job, job_state_name(state), cause, message, error);
 }
@@ -219,6 +293,31 @@ JobSpec *job_spec(const Job *job, GError **error)
 bool job_awaits_image(const Job *job)
 {
     return job->state == JOB_PENDING && !job->image_digest && !g_str_equal(job->image, IMAGE_HOST);
+}
+
+bool job_is_blocked(const Job *job)
+{
+    return job->state == JOB_PENDING &&
+           (job->hold != HOLD_NONE || job->awaited_job || job_awaits_image(job));
+}
+
+JobFacts job_facts(const Job *job)
+{
+    return (JobFacts){
+        .id = job->id,
+        .user = job->user,
+        .group = job->group,
+        .request = job->request,
+        .priority = job->priority,
+        .queued_ms = job->queued_ms,
+        .begin_ms = job->begin_ms,
+        .blocked = job_is_blocked(job),
+        .pinned_ms = job->pinned_ms,
+        .reserved_ms = job->reserved_ms,
+        .placement = job->placement,
+        .started_ms = job->started_ms ?: job->placed_ms,
+        .leaving_by_ms = job->kill_at_ms,
+    };
 }
 
 WorkerId job_worker(const Job *job)

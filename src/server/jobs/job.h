@@ -1,8 +1,9 @@
 /* A job's record, and the only code that reads and writes its row.
  *
  * A Job is changed only inside the Change that loaded it. After the commit it is constant, and is
- * handed to everything that follows jobs: the queue, the runner, the fetcher and waiting clients.
- * They are told what the job now is, not what happened to it, so telling them twice is harmless. */
+ * handed to everything that follows jobs: the queue, the runner, the fetcher, the warner and
+ * waiting clients. They are told what the job now is, not what happened to it, so telling them
+ * twice is harmless. */
 #pragma once
 
 #include "base/worker_id.h"
@@ -13,6 +14,13 @@
 #include "spec/job_spec.h"
 
 #define NO_EXIT_CODE (-1)
+
+/* The numbers are stored. Only its maker's equal can end a hold. */
+typedef enum {
+    HOLD_NONE,
+    HOLD_BY_USER,
+    HOLD_BY_ADMINISTRATOR,
+} Hold;
 
 typedef struct Job {
     int64_t id;
@@ -27,9 +35,14 @@ typedef struct Job {
     char *snapshot;
     char *image;
     char *image_digest; /* NULL for the host image, and until a registry's has been fetched. */
-    Resources resources;
-    int64_t time_limit_s;
-    int64_t submitted_ms;
+    int64_t submitted_ms, begin_ms;
+
+    /* Its terms. Of the request, only the pool and the time limit can change. */
+    Request request; /* The job owns its strings. */
+    char *group;
+    Priority priority;
+    Hold hold;
+    int64_t awaited_job; /* One of those that it still depends on, or 0. */
 
     /* Of the current attempt. A time is 0 until it has come. */
     int attempt;
@@ -40,19 +53,22 @@ typedef struct Job {
     int exit_code;
     Placement *placement; /* NULL until it is placed. */
     bool simulated, single_user;
-    int64_t queued_ms, started_ms, finished_ms;
-    int64_t kill_at_ms; /* While stopping: the end of the grace period. */
+    bool warned; /* Of its time limit. */
+    int64_t queued_ms, placed_ms, started_ms, finished_ms;
+    int64_t pinned_ms, reserved_ms; /* While pending: as in JobFacts. */
+    int64_t kill_at_ms;             /* While stopping: the end of the grace period. */
 } Job;
 
 /* What job_from_row() reads. The job is `j` and its owner `u`. */
 #define JOB_SELECT                                                                                 \
-    "SELECT j.*, u.name AS user_name, u.uid, u.gid, w.node, w.gpus"                                \
-    " FROM jobs j JOIN users u ON u.id = j.user_id"                                                \
-    " LEFT JOIN workers w ON w.job_id = j.id AND w.attempt = j.attempt AND w.rank = 0"
+    "SELECT j.*, u.name AS user_name, u.uid, u.gid FROM jobs j JOIN users u ON u.id = j.user_id"
 
 Job *job_new(void);
 Job *job_from_row(Rows *row);
 Job *job_load(Db *db, int64_t id, GError **error);
+
+/* Leaves *job NULL if there is none. */
+bool job_find(Db *db, int64_t id, Job **job, GError **error);
 
 /* For a change that may outlive its job: leaves *job NULL if that attempt is not the current one.
  */
@@ -74,7 +90,17 @@ Change job_announce_unfinished;
 
 JobSpec *job_spec(const Job *job, GError **error);
 bool job_awaits_image(const Job *job);
+
+/* Whether a hold, a dependency or its image keeps it from its turn in the queue. */
+bool job_is_blocked(const Job *job);
+
+/* What the scheduler needs to know, borrowed from the job. */
+JobFacts job_facts(const Job *job);
+
 WorkerId job_worker(const Job *job);
+
+/* A list of {rank, node, gpus}; empty for NULL. */
+json_t *placement_to_json(const Placement *placement);
 
 Job *job_ref(Job *job);
 void job_unref(Job *job);

@@ -1,32 +1,49 @@
 #include "server/jobs/lifecycle.h"
 
-#include "server/server.h"
+#include "server/jobs/admission.h"
+#include "server/jobs/dependencies.h"
+#include "server/jobs/ledger.h"
+#include "server/jobs/queue.h"
 
 #include <inttypes.h>
+
+enum {
+    WORKERS_DESCRIBED_MAX = 8
+};
+
+static char *describe_placement(const Placement *placement)
+{
+    GString *text = g_string_new("placed on ");
+    for (int rank = 0; rank < MIN(placement->count, WORKERS_DESCRIBED_MAX); rank++) {
+        const WorkerPlace *place = &placement->workers[rank];
+        g_autofree char *gpus = g_strjoinv(", ", place->gpus);
+        g_string_append_printf(text, "%s%s%s%s", rank ? "; " : "", place->node,
+                               *gpus ? " with " : "", gpus);
+    }
+    if (placement->count > WORKERS_DESCRIBED_MAX) {
+        g_string_append_printf(text, "; and %d more", placement->count - WORKERS_DESCRIBED_MAX);
+    }
+    return g_string_free(text, false);
+}
 
 bool job_place(Txn *txn, Job *job, const Placement *placement, GError **error)
 {
     const Server *server = txn->context;
     job->simulated = server->config->simulation.enabled;
     job->single_user = server_is_single_user(server);
-    job->placement = g_new(Placement, 1);
-    *job->placement = (Placement){job->id, g_strdup(placement->node), g_strdupv(placement->gpus)};
-
-    g_autoptr(json_t) gpus = json_from_strv(placement->gpus);
-    g_autofree char *gpus_json = json_encode(gpus);
-    g_autofree char *gpu_list = g_strjoinv(", ", placement->gpus);
-    g_autofree char *message =
-        g_strconcat("placed on ", placement->node, *gpu_list ? " with " : "", gpu_list, NULL);
-    return db_run(txn->db,
-                  "INSERT INTO workers (job_id, attempt, rank, user_id, node, gpus, cpu_milli,"
-                  " memory_bytes, gpu_milli, placed_ms)"
-                  " VALUES ($1, $2, 0, $3, $4, $5, $6, $7, $8, $9)",
-                  WITH(INT(job->id), INT(job->attempt), INT(job->user_id), TEXT(placement->node),
-                       TEXT(gpus_json), INT(job->resources.cpu_milli),
-                       INT(job->resources.memory_bytes), INT(job->resources.gpu_milli),
-                       INT(txn->now_ms)),
-                  error) &&
+    job->placement = placement_copy(placement);
+    job->placed_ms = txn->now_ms;
+    g_autofree char *message = describe_placement(placement);
+    return ledger_open(txn, job, error) &&
            job_move(txn, job, JOB_STARTING, CAUSE_NONE, message, error);
+}
+
+bool job_finish(Txn *txn, Job *job, const Verdict *verdict, int64_t ended_ms, GError **error)
+{
+    job->exit_code = verdict->exit_code;
+    job->finished_ms = ended_ms;
+    return job_move(txn, job, verdict->state, verdict->cause, verdict->message, error) &&
+           dependencies_answer(txn, job, error);
 }
 
 /* Times come from inside the container, so they are believed only within what can be true. */
@@ -47,8 +64,8 @@ bool job_mark_running(Txn *txn, Job *job, int64_t started_ms, GError **error)
 bool job_stop(Txn *txn, Job *job, Cause cause, const char *reason, int64_t grace_s, GError **error)
 {
     if (job->state == JOB_PENDING) {
-        job->finished_ms = txn->now_ms;
-        return job_move(txn, job, JOB_STOPPED, cause, reason, error);
+        const Verdict verdict = {JOB_STOPPED, cause, NO_EXIT_CODE, (char *)reason};
+        return job_finish(txn, job, &verdict, txn->now_ms, error);
     }
     int64_t kill_at_ms = txn->now_ms + grace_s * 1000;
     /* Clients retry after timeouts, so a repeated stop has to succeed. It can shorten the grace
@@ -80,27 +97,53 @@ bool job_restart(Txn *txn, Job *job, const char *by, int64_t grace_s, GError **e
     if (job_state_is_active(job->state)) {
         return job_stop(txn, job, CAUSE_RESTARTED, message, grace_s, error);
     }
-    return job->state == JOB_PENDING || queue_afresh(txn, job, message, error);
+    if (job->state == JOB_PENDING) {
+        return true;
+    }
+    if (!admission_of_restart(txn, job, error) || !queue_afresh(txn, job, message, error)) {
+        return false;
+    }
+    queue_expect(txn, job);
+    return dependencies_review(txn, job, error);
+}
+
+typedef enum {
+    SEQUEL_NONE,
+    SEQUEL_RETRY,
+    SEQUEL_RESTART,
+    SEQUEL_RESUME, /* It made way through no fault of its own, so it keeps its place and retries. */
+} Sequel;
+
+static Sequel sequel_to(const Job *job, const Verdict *verdict)
+{
+    if (job->state != JOB_STOPPING) {
+        return verdict->state == JOB_FAILED && job->retries_left > 0 ? SEQUEL_RETRY : SEQUEL_NONE;
+    }
+    if (verdict->cause == CAUSE_PREEMPTED || verdict->cause == CAUSE_DRAINED) {
+        return SEQUEL_RESUME;
+    }
+    g_autoptr(JobSpec) spec = verdict->cause == CAUSE_TIME_LIMIT ? job_spec(job, NULL) : NULL;
+    return verdict->cause == CAUSE_RESTARTED || (spec && spec->requeue) ? SEQUEL_RESTART
+                                                                        : SEQUEL_NONE;
 }
 
 static bool act_on_verdict(Txn *txn, Job *job, const Verdict *verdict, int64_t ended_ms,
                            GError **error)
 {
-    bool retry =
-        job->state != JOB_STOPPING && verdict->state == JOB_FAILED && job->retries_left > 0;
-    if (!retry && verdict->cause != CAUSE_RESTARTED) {
-        job->exit_code = verdict->exit_code;
-        job->finished_ms = ended_ms;
-        return job_move(txn, job, verdict->state, verdict->cause, verdict->message, error);
+    Sequel sequel = sequel_to(job, verdict);
+    if (sequel == SEQUEL_NONE) {
+        return job_finish(txn, job, verdict, ended_ms, error);
     }
     if (!job_record(txn, job, "exited", verdict->cause, verdict->message, error)) {
         return false;
     }
-    if (!retry) {
+    if (sequel == SEQUEL_RESTART) {
         return queue_afresh(txn, job, "queued again", error);
     }
     g_autofree char *message =
-        g_strdup_printf("queued to retry; %" PRId64 " more after this", --job->retries_left);
+        sequel == SEQUEL_RESUME
+            ? g_strdup("queued again, in its old place")
+            : g_strdup_printf("queued to retry; %" PRId64 " more after this", --job->retries_left);
     return job_move(txn, job, JOB_PENDING, CAUSE_NONE, message, error);
 }
 
@@ -118,7 +161,6 @@ bool job_end(Txn *txn, Job *job, const Ending *ending, GError **error)
     Verdict verdict = verdict_for(job, ending);
     g_autofree char *message = verdict.message;
     int64_t ended_ms = plausible_time(txn, MAX(job->queued_ms, job->started_ms), ending->ended_ms);
-    return db_run(txn->db, "UPDATE workers SET released_ms = $3 WHERE job_id = $1 AND attempt = $2",
-                  WITH(INT(job->id), INT(job->attempt), INT(txn->now_ms)), error) &&
+    return ledger_close(txn, job, verdict.cause, error) &&
            act_on_verdict(txn, job, &verdict, ended_ms, error);
 }

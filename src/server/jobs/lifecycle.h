@@ -9,8 +9,11 @@ bool job_place(Txn *txn, Job *job, const Placement *placement, GError **error);
 /* Does nothing unless the job is starting. */
 bool job_mark_running(Txn *txn, Job *job, int64_t started_ms, GError **error);
 
-/* `cause` is CAUSE_STOPPED, CAUSE_TIME_LIMIT or CAUSE_RESTARTED. An active job keeps its resources
- * until job_end(). */
+/* Enters a finished state, and answers the jobs that depend on this one. */
+bool job_finish(Txn *txn, Job *job, const Verdict *verdict, int64_t ended_ms, GError **error);
+
+/* An active job keeps its resources until job_end(), where `cause` decides whether it is queued
+ * again. */
 bool job_stop(Txn *txn, Job *job, Cause cause, const char *reason, int64_t grace_s, GError **error);
 
 bool job_restart(Txn *txn, Job *job, const char *by, int64_t grace_s, GError **error);

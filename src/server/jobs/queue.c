@@ -1,23 +1,28 @@
 #include "server/jobs/queue.h"
 
-#include "server/jobs/lifecycle.h"
-
-/* Keeps one change short. Its commit asks for the next. */
-enum {
-    PLACEMENTS_PER_CHANGE = 256
-};
+#include "base/clock.h"
+#include "server/jobs/decisions.h"
+#include "server/site/alarm.h"
 
 struct Queue {
     Server *server;
-    bool decision_posted; /* The writer thread's own. */
-    GMutex lock;          /* Guards the scheduler, which handlers read. */
+
+    /* The writer thread's own. */
+    bool decision_posted;
+    int deferrals; /* Uncommitted changes that would make any decision wrong. */
+    GPtrArray *arrivals;
+    Alarm *alarm;
+
+    GMutex lock; /* Guards what follows, which handlers read. */
     Scheduler *scheduler;
+    Policy *policy;
 };
 
 Queue *queue_new(Server *server)
 {
     Queue *queue = g_new0(Queue, 1);
     queue->server = server;
+    queue->arrivals = g_ptr_array_new();
     queue->scheduler = scheduler_new();
     g_mutex_init(&queue->lock);
     return queue;
@@ -25,79 +30,147 @@ Queue *queue_new(Server *server)
 
 void queue_free(Queue *queue)
 {
+    g_clear_pointer(&queue->alarm, alarm_cancel);
+    g_clear_pointer(&queue->policy, policy_unref);
+    g_ptr_array_unref(queue->arrivals);
     scheduler_free(queue->scheduler);
     g_mutex_clear(&queue->lock);
     g_free(queue);
 }
 
-static GPtrArray *decide(Queue *queue)
+QueueLock queue_lock(Queue *queue)
 {
-    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&queue->lock);
-    return scheduler_decide(queue->scheduler, PLACEMENTS_PER_CHANGE);
+    g_mutex_lock(&queue->lock);
+    return (QueueLock){queue->scheduler, queue};
 }
 
-static bool place_jobs(Txn *txn, void *data, GError **error)
+void queue_unlock(QueueLock *lock)
 {
-    Queue *queue = data;
+    g_mutex_unlock(&lock->queue->lock);
+}
+
+Policy *queue_policy(Queue *queue)
+{
+    g_auto(QueueLock) locked = queue_lock(queue);
+    return policy_ref(locked.queue->policy);
+}
+
+static Queue *queue_of(const Txn *txn)
+{
+    return ((const Server *)txn->context)->queue;
+}
+
+static GPtrArray *ask_scheduler(Queue *queue, int64_t now_ms, int64_t *wake_ms)
+{
+    g_auto(QueueLock) locked = queue_lock(queue);
+    return scheduler_decide(locked.scheduler, now_ms, wake_ms);
+}
+
+static void end_deferral(void *queue)
+{
+    ((Queue *)queue)->deferrals--;
+}
+
+static void defer(Txn *txn, Effect *then)
+{
+    queue_of(txn)->deferrals++;
+    txn_after_commit(txn, then, queue_of(txn), end_deferral);
+}
+
+static bool decide(Txn *txn, void *data G_GNUC_UNUSED, GError **error)
+{
+    Queue *queue = queue_of(txn);
     queue->decision_posted = false;
-    g_autoptr(GPtrArray) placements = decide(queue);
-    for (guint i = 0; i < placements->len; i++) {
-        const Placement *placement = placements->pdata[i];
-        /* The scheduler knows only what is committed. An earlier change of this same group may have
-         * stopped the job, and its commit then brings another decision. */
-        g_autoptr(Rows) row =
-            db_query(txn->db, JOB_SELECT " WHERE j.id = $1 AND j.state = 'pending'",
-                     WITH(INT(placement->job)), error);
-        g_autoptr(Job) job = row && rows_next(row) ? job_from_row(row) : NULL;
-        if (!row || (job && !job_place(txn, job, placement, error))) {
-            return false;
-        }
+    if (queue->deferrals > 0) {
+        return true;
     }
-    return true;
+    int64_t wake_ms = UNLIMITED;
+    g_autoptr(GPtrArray) decisions = ask_scheduler(queue, txn->now_ms, &wake_ms);
+    g_clear_pointer(&queue->alarm, alarm_cancel);
+    if (wake_ms != UNLIMITED) {
+        queue->alarm = alarm_set(queue->server->writer, wake_ms, decide, 0);
+    }
+    /* An alarm can bring a second decision into this group, which would give the same room away. */
+    if (decisions->len > 0) {
+        defer(txn, NULL);
+    }
+    return decisions_carry_out(txn, decisions, error);
 }
 
 static void ask_for_decision(Queue *queue)
 {
     if (!queue->decision_posted) {
         queue->decision_posted = true;
-        writer_post(queue->server->writer, place_jobs, queue, NULL);
+        writer_post(queue->server->writer, decide, NULL, NULL);
     }
+}
+
+static void resume_deciding(void *context G_GNUC_UNUSED, void *queue)
+{
+    ask_for_decision(queue);
+}
+
+void queue_defer_decisions(Txn *txn)
+{
+    defer(txn, resume_deciding);
 }
 
 void queue_update(Queue *queue, const Job *job)
 {
-    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&queue->lock);
-    if (job_state_is_active(job->state)) {
-        scheduler_allocate(queue->scheduler, job->placement, job->resources);
-    } else if (job->state == JOB_PENDING && !job_awaits_image(job)) {
-        scheduler_enqueue(queue->scheduler, job->id, job->queued_ms, job->resources);
+    g_auto(QueueLock) locked = queue_lock(queue);
+    if (job_state_is_finished(job->state)) {
+        scheduler_forget_job(locked.scheduler, job->id, clock_now_ms());
     } else {
-        scheduler_forget(queue->scheduler, job->id);
+        JobFacts facts = job_facts(job);
+        scheduler_set_job(locked.scheduler, &facts, clock_now_ms());
     }
     ask_for_decision(queue);
 }
 
-void queue_set_node(Queue *queue, const char *name, Resources size, char *const *gpus)
+void queue_claim(Queue *queue, int64_t job, const Placement *placement)
 {
-    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&queue->lock);
-    scheduler_set_node(queue->scheduler, name, size, gpus);
+    g_auto(QueueLock) locked = queue_lock(queue);
+    scheduler_claim(locked.scheduler, job, placement);
     ask_for_decision(queue);
 }
 
-bool queue_admit(Queue *queue, Resources *wanted, const char **key, GError **error)
+void queue_set_node(Queue *queue, const NodeFacts *node)
 {
-    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&queue->lock);
-    return scheduler_admit(queue->scheduler, wanted, key, error);
+    g_auto(QueueLock) locked = queue_lock(queue);
+    scheduler_set_node(locked.scheduler, node);
 }
 
-char *queue_explain(Queue *queue, int64_t job)
+void queue_set_policy(Queue *queue, Policy *policy)
 {
-    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&queue->lock);
-    return scheduler_explain(queue->scheduler, job);
+    g_auto(QueueLock) locked = queue_lock(queue);
+    g_clear_pointer(&queue->policy, policy_unref);
+    queue->policy = policy_ref(policy);
+    scheduler_set_policy(locked.scheduler, policy);
 }
 
-GStrv queue_room(Queue *queue, const char *node, Resources *room)
+typedef struct {
+    JobFacts facts;
+    Job *job; /* Owns the strings of `facts`. */
+    Queue *queue;
+} Arrival;
+
+static void arrival_free(void *data)
 {
-    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&queue->lock);
-    return scheduler_room(queue->scheduler, node, room);
+    Arrival *arrival = data;
+    g_ptr_array_remove(arrival->queue->arrivals, &arrival->facts);
+    job_unref(arrival->job);
+    g_free(arrival);
+}
+
+void queue_expect(Txn *txn, Job *job)
+{
+    Arrival *arrival = g_new(Arrival, 1);
+    *arrival = (Arrival){job_facts(job), job_ref(job), queue_of(txn)};
+    g_ptr_array_add(arrival->queue->arrivals, &arrival->facts);
+    txn_after_commit(txn, NULL, arrival, arrival_free);
+}
+
+const GPtrArray *queue_arrivals(const Queue *queue)
+{
+    return queue->arrivals;
 }

@@ -1,5 +1,5 @@
-/* Joins the pure scheduler to the database: committed jobs and nodes go in, and its decisions come
- * out as a change of their own. */
+/* Joins the pure scheduler to the database: committed jobs, nodes and rules go in, and its
+ * decisions come out as a change of their own. */
 #pragma once
 
 #include "server/jobs/job.h"
@@ -10,11 +10,29 @@ typedef struct Queue Queue;
 Queue *queue_new(Server *server);
 void queue_free(Queue *queue);
 
-/* These two run as effects, on the writer thread. */
-void queue_update(Queue *queue, const Job *job);
-void queue_set_node(Queue *queue, const char *name, Resources size, char *const *gpus);
+/* The scheduler, locked until the scope ends. Never hold one over I/O, or take a second. */
+typedef struct {
+    Scheduler *scheduler;
+    Queue *queue;
+} QueueLock;
 
-/* As the scheduler's functions of the same names. */
-bool queue_admit(Queue *queue, Resources *wanted, const char **key, GError **error);
-char *queue_explain(Queue *queue, int64_t job);
-GStrv queue_room(Queue *queue, const char *node, Resources *room);
+QueueLock queue_lock(Queue *queue);
+void queue_unlock(QueueLock *lock);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QueueLock, queue_unlock)
+
+/* A reference to the rules in force. */
+Policy *queue_policy(Queue *queue);
+
+/* The rest is for the writer thread. These four run as effects. */
+void queue_update(Queue *queue, const Job *job);
+void queue_claim(Queue *queue, int64_t job, const Placement *placement);
+void queue_set_node(Queue *queue, const NodeFacts *node);
+void queue_set_policy(Queue *queue, Policy *policy);
+
+/* For a change to nodes or rules, which the scheduler will not know of until it is committed:
+ * nothing is decided until then. */
+void queue_defer_decisions(Txn *txn);
+
+/* For a change that adds a job to the queue: it is among the arrivals until it is committed. */
+void queue_expect(Txn *txn, Job *job);
+const GPtrArray *queue_arrivals(const Queue *queue); /* Of JobFacts. */

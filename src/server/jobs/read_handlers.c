@@ -1,5 +1,6 @@
 #include "server/api/page.h"
 #include "server/jobs/access.h"
+#include "server/jobs/explanation.h"
 #include "server/jobs/handlers.h"
 #include "server/jobs/view.h"
 #include "server/jobs/watchers.h"
@@ -91,6 +92,12 @@ bool get_job(Call *call, GError **error)
             return job && call_reply_job(call, 200, job, error);
         }
     }
+}
+
+bool explain_job(Call *call, GError **error)
+{
+    g_autoptr(Job) job = call_job(call, error);
+    return job && call_reply(call, 200, job_explain(call->server, job, error));
 }
 
 static json_t *event_to_json(Db *db G_GNUC_UNUSED, Rows *event, void *data G_GNUC_UNUSED,

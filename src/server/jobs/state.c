@@ -32,6 +32,9 @@ static const char *const causes[CAUSE_COUNT] = {
     [CAUSE_IMAGE_MISSING] = "image_missing",
     [CAUSE_START_FAILED] = "start_failed",
     [CAUSE_LOST] = "lost",
+    [CAUSE_PREEMPTED] = "preempted",
+    [CAUSE_DRAINED] = "drained",
+    [CAUSE_DEPENDENCY] = "dependency",
 };
 
 bool job_state_can_move(JobState from, JobState to)

@@ -1,6 +1,10 @@
-/* Submitting and cloning. Everything that can be checked is checked in or before the one change
- * that stores the job, so a refusal leaves nothing behind. */
+/* Submitting, cloning and dry runs. Everything that can be checked is checked in or before the one
+ * change that stores the job, so a refusal leaves nothing behind. */
+#include "base/clock.h"
 #include "server/images/resolve.h"
+#include "server/jobs/admission.h"
+#include "server/jobs/dependencies.h"
+#include "server/jobs/explanation.h"
 #include "server/jobs/handlers.h"
 #include "server/jobs/queue.h"
 #include "server/jobs/view.h"
@@ -8,6 +12,7 @@
 #include "server/storage/snapshots.h"
 #include "server/storage/workdir.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -21,6 +26,7 @@ typedef struct {
     const char *idempotency_key;
     char *request_sha256;
     Job *job;
+    char *fitted;
     bool repeated;
 } Submission;
 
@@ -30,6 +36,7 @@ static void submission_clear(Submission *submission)
     g_clear_pointer(&submission->original, job_unref);
     g_clear_pointer(&submission->job, job_unref);
     g_free(submission->request_sha256);
+    g_free(submission->fitted);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Submission, submission_clear)
 
@@ -97,8 +104,6 @@ static Job *draft_job(const Submission *submission)
     job->name = spec->name ? g_strdup(spec->name) : job_spec_default_name(spec);
     job->spec_json = json_encode(spec_json);
     job->snapshot = g_strdup(spec->snapshot);
-    job->resources = (Resources){spec->cpu_milli, spec->memory_bytes, spec->gpu_milli};
-    job->time_limit_s = spec->time_limit_s;
     job->retries_left = spec->retries;
     job->simulated = call->server->config->simulation.enabled;
     job->single_user = server_is_single_user(call->server);
@@ -119,14 +124,14 @@ static bool choose_image(Db *db, const Submission *submission, Job *job, GError 
                          &job->image_digest, error);
 }
 
-static bool claim_code(Txn *txn, const Submission *submission, const Job *job, GError **error)
+static bool claim_code(Db *db, const Submission *submission, const Job *job, GError **error)
 {
     bool inherited =
         submission->original && g_strcmp0(submission->original->snapshot, job->snapshot) == 0;
     if (!job->snapshot || inherited) {
         return true;
     }
-    g_autoptr(Rows) snapshot = snapshot_find(txn->db, job->user_id, job->snapshot, error);
+    g_autoptr(Rows) snapshot = snapshot_find(db, job->user_id, job->snapshot, error);
     return snapshot;
 }
 
@@ -143,6 +148,34 @@ static bool check_secrets(Db *db, const Submission *submission, GError **error)
     return true;
 }
 
+/* Makes submission->job, which has no id yet. */
+static bool admit(Db *db, bool in_change, Submission *submission, GError **error)
+{
+    const Call *call = submission->call;
+    Job *job = submission->job = draft_job(submission);
+    Admission admission = {call->server, db, in_change};
+    bool admitted = admission_of_new_job(&admission, &call->actor, submission->spec, job, error);
+    submission->fitted = admission.fitted;
+    return (admitted || blame(submission, admission.key, error)) &&
+           (choose_image(db, submission, job, error) || blame(submission, "image", error)) &&
+           (claim_code(db, submission, job, error) || blame(submission, "snapshot", error)) &&
+           (check_secrets(db, submission, error) || blame(submission, "secret", error));
+}
+
+static bool insert(Txn *txn, const Submission *submission, GError **error)
+{
+    Job *job = submission->job;
+    if (!job_insert(txn, job, submission->idempotency_key, submission->request_sha256, error)) {
+        return false;
+    }
+    queue_expect(txn, job);
+    g_autofree char *fitted = submission->fitted ? g_strconcat("shrunk to ", submission->fitted,
+                                                               ", the largest that can run", NULL)
+                                                 : NULL;
+    return (!fitted || job_record(txn, job, "fitted", CAUSE_NONE, fitted, error)) &&
+           dependencies_add(txn, job, submission->spec, error);
+}
+
 static bool store(Txn *txn, void *data, GError **error)
 {
     Submission *submission = data;
@@ -155,15 +188,7 @@ static bool store(Txn *txn, void *data, GError **error)
     if (submission->original && !original) {
         return false;
     }
-    Job *job = submission->job = draft_job(submission);
-    const char *key = NULL;
-    if (!queue_admit(submission->call->server->queue, &job->resources, &key, error)) {
-        return blame(submission, key, error);
-    }
-    return (choose_image(txn->db, submission, job, error) || blame(submission, "image", error)) &&
-           (claim_code(txn, submission, job, error) || blame(submission, "snapshot", error)) &&
-           (check_secrets(txn->db, submission, error) || blame(submission, "secret", error)) &&
-           job_insert(txn, job, submission->idempotency_key, submission->request_sha256, error);
+    return admit(txn->db, true, submission, error) && insert(txn, submission, error);
 }
 
 /* A share may be on slow storage, so this is kept off the writer thread. */
@@ -177,12 +202,16 @@ static bool check_workdir(const Submission *submission, GError **error)
            blame(submission, "workdir", error);
 }
 
+static bool read_spec(const Submission *submission, GError **error)
+{
+    return job_spec_apply(submission->spec, submission->call->body, error) &&
+           job_spec_check(submission->spec, error) && check_workdir(submission, error);
+}
+
 static bool submit(Submission *submission, GError **error)
 {
     Call *call = submission->call;
-    return job_spec_apply(submission->spec, call->body, error) &&
-           job_spec_check(submission->spec, error) && read_idempotency_key(submission, error) &&
-           check_workdir(submission, error) &&
+    return read_spec(submission, error) && read_idempotency_key(submission, error) &&
            writer_run(call->server->writer, store, submission, error) &&
            call_reply_job(call, submission->repeated ? 200 : 201, submission->job, error);
 }
@@ -193,9 +222,68 @@ bool submit_job(Call *call, GError **error)
     return submit(&submission, error);
 }
 
+/* Refuses a dependency that could not be met, since the job would fail at once. */
+static bool find_awaited(Db *db, const Submission *submission, GError **error)
+{
+    for (After after = 0; after < AFTER_COUNT; after++) {
+        const GArray *ids = submission->spec->after[after];
+        for (guint i = 0; i < ids->len; i++) {
+            g_autoptr(Job) other = job_load(db, g_array_index(ids, int64_t, i), error);
+            if (!other) {
+                return false;
+            }
+            if (!job_state_is_finished(other->state)) {
+                submission->job->awaited_job = other->id;
+            } else if (after == (other->state == JOB_SUCCEEDED ? AFTER_FAILURE : AFTER_SUCCESS)) {
+                return fail(error, ERROR_CONFLICT, "%s: job %" PRId64 " has already %s",
+                            after_key(after), other->id, job_state_name(other->state));
+            }
+        }
+    }
+    return true;
+}
+
+static bool rehearse(Submission *submission, GError **error)
+{
+    g_auto(DbReader) reader = db_read(submission->call->server->readers, error);
+    return reader.db && admit(reader.db, false, submission, error) &&
+           find_awaited(reader.db, submission, error);
+}
+
+bool try_job(Call *call, GError **error)
+{
+    g_auto(Submission) submission = {.call = call, .spec = job_spec_new()};
+    if (!read_spec(&submission, error) || !rehearse(&submission, error)) {
+        return false;
+    }
+    submission.job->queued_ms = clock_now_ms();
+    json_t *explanation = job_explain(call->server, submission.job, error);
+    json_object_set_new(explanation, "fitted", json_text(submission.fitted));
+    return call_reply(call, 200, explanation);
+}
+
+/* When the original could start was its own affair, and so was its group if it is another's. */
+static JobSpec *inherit_spec(const Job *original, const Actor *actor, GError **error)
+{
+    JobSpec *spec = job_spec(original, error);
+    if (!spec) {
+        return NULL;
+    }
+    for (After after = 0; after < AFTER_COUNT; after++) {
+        g_array_set_size(spec->after[after], 0);
+    }
+    g_clear_pointer(&spec->begin, g_free);
+    if (original->user_id != actor->user_id) {
+        g_clear_pointer(&spec->group, g_free);
+        g_clear_pointer(&spec->priority, g_free);
+    }
+    return spec;
+}
+
 bool clone_job(Call *call, GError **error)
 {
     g_auto(Submission) submission = {.call = call, .original = call_job(call, error)};
-    submission.spec = submission.original ? job_spec(submission.original, error) : NULL;
+    submission.spec =
+        submission.original ? inherit_spec(submission.original, &call->actor, error) : NULL;
     return submission.spec && submit(&submission, error);
 }

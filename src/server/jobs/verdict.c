@@ -27,7 +27,7 @@ static Verdict after_stop(const Job *job, const Ending *ending, int exit_code)
 
 static Verdict out_of_memory(const Job *job, int exit_code)
 {
-    g_autofree char *limit = size_format_rounded(job->resources.memory_bytes);
+    g_autofree char *limit = size_format_rounded(job->request.each.memory_bytes);
     return failed(
         CAUSE_OUT_OF_MEMORY, exit_code == NO_EXIT_CODE ? SHELL_SIGNAL_BASE + SIGKILL : exit_code,
         g_strdup_printf("ran out of memory at its limit of %s; ask for more with --memory", limit));

@@ -1,6 +1,6 @@
 #include "server/jobs/view.h"
 
-#include "server/jobs/queue.h"
+#include "server/jobs/explanation.h"
 
 typedef enum {
     KEY_ID,
@@ -15,6 +15,16 @@ typedef enum {
     KEY_GPUS,
     KEY_CPUS,
     KEY_MEMORY_BYTES,
+    KEY_WORKER_COUNT,
+    KEY_GPU_MEMORY_BYTES,
+    KEY_DISK_BYTES,
+    KEY_TIME_LIMIT_S,
+    KEY_POOL,
+    KEY_GROUP,
+    KEY_PRIORITY,
+    KEY_PREEMPTIBLE,
+    KEY_HELD,
+    KEY_BEGIN_AT,
     KEY_SIMULATED,
     KEY_SINGLE_USER,
     KEY_IMAGE,
@@ -41,6 +51,16 @@ static const char *const key_names[KEY_COUNT] = {
     [KEY_GPUS] = "gpus",
     [KEY_CPUS] = "cpus",
     [KEY_MEMORY_BYTES] = "memory_bytes",
+    [KEY_WORKER_COUNT] = "worker_count",
+    [KEY_GPU_MEMORY_BYTES] = "gpu_memory_bytes",
+    [KEY_DISK_BYTES] = "disk_bytes",
+    [KEY_TIME_LIMIT_S] = "time_limit_s",
+    [KEY_POOL] = "pool",
+    [KEY_GROUP] = "group",
+    [KEY_PRIORITY] = "priority",
+    [KEY_PREEMPTIBLE] = "preemptible",
+    [KEY_HELD] = "held",
+    [KEY_BEGIN_AT] = "begin_at",
     [KEY_SIMULATED] = "simulated",
     [KEY_SINGLE_USER] = "single_user",
     [KEY_IMAGE] = "image",
@@ -65,31 +85,16 @@ bool job_keys_parse(const char *names, JobKeys *keys, GError **error)
         if (key == KEY_COUNT) {
             return fail(error, ERROR_INVALID, "fields: a job has no key \"%.40s\"", *name);
         }
-        parsed |= 1U << key;
+        parsed |= (JobKeys)1 << key;
     }
     *keys = parsed;
     return true;
 }
 
-/* Why a job waits changes with every other job, so it is worked out when asked and never stored. */
 static json_t *reason_to_json(Server *server, const Job *job)
 {
-    if (job->state != JOB_PENDING) {
-        return json_text(job->reason);
-    }
-    g_autofree char *reason = job_awaits_image(job)
-                                  ? g_strconcat("waits for the image ", job->image, NULL)
-                                  : queue_explain(server->queue, job->id);
-    return json_text(reason);
-}
-
-static json_t *workers_to_json(const Job *job)
-{
-    if (!job->placement) {
-        return json_array();
-    }
-    return json_pack("[{si ss so}]", "rank", 0, "node", job->placement->node, "gpus",
-                     json_from_strv(job->placement->gpus));
+    g_autofree char *waiting = job->state == JOB_PENDING ? job_waiting_reason(server, job) : NULL;
+    return json_text(waiting ?: job->reason);
 }
 
 static json_t *shares_to_json(Db *db, const Job *job, GError **error)
@@ -130,13 +135,33 @@ static json_t *value_of(Server *server, Db *db, const Job *job, Key key, GError 
     case KEY_CAUSE:
         return json_text(cause_name(job->cause));
     case KEY_WORKERS:
-        return workers_to_json(job);
+        return placement_to_json(job->placement);
     case KEY_GPUS:
-        return json_milli(job->resources.gpu_milli);
+        return json_milli(job->request.each.gpu_milli);
     case KEY_CPUS:
-        return json_milli(job->resources.cpu_milli);
+        return json_milli(job->request.each.cpu_milli);
     case KEY_MEMORY_BYTES:
-        return json_integer(job->resources.memory_bytes);
+        return json_integer(job->request.each.memory_bytes);
+    case KEY_WORKER_COUNT:
+        return json_integer(job->request.workers);
+    case KEY_GPU_MEMORY_BYTES:
+        return json_integer_or_null(job->request.gpu_memory_bytes);
+    case KEY_DISK_BYTES:
+        return json_integer_or_null(job->request.disk_bytes);
+    case KEY_TIME_LIMIT_S:
+        return json_integer_or_null(job->request.time_limit_s);
+    case KEY_POOL:
+        return json_text(job->request.pool);
+    case KEY_GROUP:
+        return json_text(job->group);
+    case KEY_PRIORITY:
+        return json_text(priority_name(job->priority));
+    case KEY_PREEMPTIBLE:
+        return json_boolean(job->request.preemptible);
+    case KEY_HELD:
+        return json_boolean(job->hold != HOLD_NONE);
+    case KEY_BEGIN_AT:
+        return json_time(job->begin_ms);
     case KEY_SIMULATED:
         return json_boolean(job->simulated);
     case KEY_SINGLE_USER:
@@ -167,7 +192,7 @@ json_t *job_to_json(Server *server, Db *db, const Job *job, JobKeys keys, GError
 {
     g_autoptr(json_t) json = json_object();
     for (Key key = 0; key < KEY_COUNT; key++) {
-        if (!(keys & (1U << key))) {
+        if (!(keys & ((JobKeys)1 << key))) {
             continue;
         }
         json_t *value = value_of(server, db, job, key, error);

@@ -5,8 +5,8 @@
 #include "server/jobs/job.h"
 
 /* A set of the object's keys. Long listings ask for few, and are then cheap. */
-typedef uint32_t JobKeys;
-#define JOB_ALL_KEYS UINT32_MAX
+typedef uint64_t JobKeys;
+#define JOB_ALL_KEYS UINT64_MAX
 
 /* From names with commas between them. */
 bool job_keys_parse(const char *names, JobKeys *keys, GError **error);

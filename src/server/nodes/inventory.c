@@ -14,12 +14,15 @@ static json_t *real_gpus(const json_t *hello)
     const json_t *reported = json_object_get(hello, "gpus");
     for (size_t i = 0; i < json_array_size(reported); i++) {
         const json_t *gpu = json_array_get(reported, i);
-        if (json_get_text(gpu, "id")) {
-            json_array_append_new(gpus, gpu_new(json_text(json_get_text(gpu, "id")),
-                                                json_get_integer(gpu, "index"),
-                                                json_get_text(gpu, "model"),
-                                                json_get_integer(gpu, "memory_bytes"), false));
+        if (!json_get_text(gpu, "id")) {
+            continue;
         }
+        json_t *card =
+            gpu_new(json_text(json_get_text(gpu, "id")), json_get_integer(gpu, "index"),
+                    json_get_text(gpu, "model"), json_get_integer(gpu, "memory_bytes"), false);
+        json_object_set_new(card, "island", json_integer(json_get_integer(gpu, "island")));
+        json_object_set_new(card, "numa", json_integer(json_get_integer(gpu, "numa")));
+        json_array_append_new(gpus, card);
     }
     return gpus;
 }
@@ -43,10 +46,11 @@ static json_int_t declared_or_real(int64_t declared, const json_t *hello, const 
 json_t *inventory_new(const json_t *hello, const Simulation *simulation)
 {
     bool real_cards = simulation->gpus < 0;
-    return json_pack("{sI sI sb ss? so}", "cpu_milli",
+    return json_pack("{sI sI sI sb ss? so}", "cpu_milli",
                      declared_or_real(simulation->cpu_milli, hello, "cpu_milli"), "memory_bytes",
-                     declared_or_real(simulation->memory_bytes, hello, "memory_bytes"), "simulated",
-                     simulation->enabled, "gpu_problem",
+                     declared_or_real(simulation->memory_bytes, hello, "memory_bytes"),
+                     "disk_bytes", declared_or_real(simulation->disk_bytes, hello, "disk_bytes"),
+                     "simulated", simulation->enabled, "gpu_problem",
                      real_cards ? json_get_text(hello, "gpu_problem") : NULL, "gpus",
                      real_cards ? real_gpus(hello) : simulated_gpus(simulation));
 }

@@ -1,6 +1,6 @@
 /* What a node has, as stored in the nodes table:
- * {cpu_milli, memory_bytes, simulated, gpu_problem, gpus: [{id, index, model, memory_bytes,
- * simulated}]}. Constant once made. */
+ * {cpu_milli, memory_bytes, disk_bytes, simulated, gpu_problem, gpus: [{id, index, model,
+ * memory_bytes, simulated, island, numa}]}. Constant once made. */
 #pragma once
 
 #include "engine/engine.h"

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "server/accounts/tokens.h"
-#include "server/jobs/queue.h"
+#include "server/nodes/description.h"
 #include "server/site/state_folder.h"
 
 #include <sodium.h>
@@ -12,8 +12,9 @@
 struct Nodes {
     Server *server;
     char *agent_token;
-    GMutex lock; /* Guards the two tables, which are by node name. */
+    GMutex lock; /* Guards what follows. The tables are by node name. */
     GCond joined;
+    bool any_joined;
     GHashTable *inventories;
     GHashTable *links;
 };
@@ -67,9 +68,6 @@ static void admit(void *context, void *data)
 {
     const Server *server = context;
     const Arrival *arrival = data;
-    g_auto(GStrv) gpus = inventory_gpu_ids(arrival->inventory);
-    queue_set_node(server->queue, arrival->name, inventory_size(arrival->inventory), gpus);
-
     Nodes *nodes = server->nodes;
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&nodes->lock);
     Link *earlier = g_hash_table_lookup(nodes->links, arrival->name);
@@ -79,6 +77,14 @@ static void admit(void *context, void *data)
     g_hash_table_insert(nodes->links, g_strdup(arrival->name), link_ref(arrival->link));
     g_hash_table_insert(nodes->inventories, g_strdup(arrival->name),
                         json_incref(arrival->inventory));
+}
+
+/* Last, so that whoever waits for a node finds that the scheduler knows it. */
+static void proclaim(void *context, void *data G_GNUC_UNUSED)
+{
+    Nodes *nodes = ((Server *)context)->nodes;
+    g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&nodes->lock);
+    nodes->any_joined = true;
     g_cond_broadcast(&nodes->joined);
 }
 
@@ -87,10 +93,13 @@ static bool store_inventory(Txn *txn, void *data, GError **error)
     const Arrival *arrival = data;
     g_autofree char *text = json_encode(arrival->inventory);
     txn_after_commit(txn, admit, data, NULL);
-    return db_run(txn->db,
-                  "INSERT INTO nodes (name, inventory) VALUES ($1, $2) ON CONFLICT (name)"
-                  " DO UPDATE SET inventory = $2 WHERE nodes.inventory <> $2",
-                  WITH(TEXT(arrival->name), TEXT(text)), error);
+    bool stored = db_run(txn->db,
+                         "INSERT INTO nodes (name, inventory) VALUES ($1, $2) ON CONFLICT (name)"
+                         " DO UPDATE SET inventory = $2 WHERE nodes.inventory <> $2",
+                         WITH(TEXT(arrival->name), TEXT(text)), error) &&
+                  node_announce(txn, arrival->name, error);
+    txn_after_commit(txn, proclaim, NULL, NULL);
+    return stored;
 }
 
 bool nodes_join(Nodes *nodes, const char *name, const json_t *hello, Link *link, GError **error)
@@ -112,7 +121,7 @@ bool nodes_await_any(Nodes *nodes, int timeout_ms)
 {
     gint64 deadline_us = g_get_monotonic_time() + timeout_ms * G_TIME_SPAN_MILLISECOND;
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&nodes->lock);
-    while (g_hash_table_size(nodes->links) == 0) {
+    while (!nodes->any_joined) {
         if (!g_cond_wait_until(&nodes->joined, &nodes->lock, deadline_us)) {
             return false;
         }

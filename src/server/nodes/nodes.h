@@ -20,7 +20,7 @@ bool nodes_is_agent_token(const Nodes *nodes, const char *token);
 bool nodes_join(Nodes *nodes, const char *name, const json_t *hello, Link *link, GError **error);
 void nodes_leave(Nodes *nodes, const char *name, Link *link);
 
-/* False if no agent is connected by then. */
+/* False if no agent has connected by then. */
 bool nodes_await_any(Nodes *nodes, int timeout_ms);
 
 /* Each returns a reference of its own, or NULL. */

@@ -83,8 +83,8 @@ void launch_container(Server *server, const Job *job, const GArray *groups, cons
     }
     g_autofree char *launcher = g_build_filename(folders[0], "berth-launcher", NULL);
     g_autofree char *hostname = g_strdup_printf("job-%" PRId64, job->id);
-    g_autoptr(json_t) inventory = nodes_inventory(server->nodes, job->placement->node);
-    g_autoptr(GArray) gpus = inventory_gpus(inventory, job->placement->gpus);
+    g_autoptr(json_t) inventory = nodes_inventory(server->nodes, job->placement->workers[0].node);
+    g_autoptr(GArray) gpus = inventory_gpus(inventory, job->placement->workers[0].gpus);
     const ContainerSpec spec = {
         .id = job_worker(job),
         .image = job->image_digest ? job->image_digest : IMAGE_HOST,
@@ -96,8 +96,8 @@ void launch_container(Server *server, const Job *job, const GArray *groups, cons
         .gid = job->identity.gid,
         .groups = (const gid_t *)groups->data,
         .group_count = groups->len,
-        .cpu_milli = job->resources.cpu_milli,
-        .memory_bytes = job->resources.memory_bytes,
+        .cpu_milli = job->request.each.cpu_milli,
+        .memory_bytes = job->request.each.memory_bytes,
         .pids_max = server->config->pids_max,
         .gpus = (const ContainerGpu *)gpus->data,
         .gpu_count = gpus->len,
@@ -129,7 +129,7 @@ static json_t *own_variables(const Server *server, const Job *job, const char *c
     g_autofree char *home = home_path(server, job);
     /* OpenMP would start a thread for each of the machine's cores, to be throttled by the CPU
      * limit. The usual layout is one process for each GPU. */
-    int64_t threads = job->resources.cpu_milli / MAX(job->resources.gpu_milli, 1000);
+    int64_t threads = job->request.each.cpu_milli / MAX(job->request.each.gpu_milli, 1000);
     json_t *variables = json_object();
     json_object_set_new(variables, "HOME", json_text(as_seen(server, home, HOME_IN_CONTAINER)));
     json_object_set_new(variables, "PWD", json_text(cwd));

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "server/jobs/lifecycle.h"
+#include "server/jobs/warner.h"
 
 typedef bool Step(Txn *txn, Job *job, const Ending *known, GError **error);
 
@@ -47,10 +48,15 @@ void report_start(Server *server, WorkerId worker, int64_t started_ms)
 static bool stop_at_limit(Txn *txn, Job *job, const Ending *known G_GNUC_UNUSED, GError **error)
 {
     const Server *server = txn->context;
-    g_autofree char *limit = duration_format(job->time_limit_s);
+    /* The limit may have been raised since the runner looked. */
+    if (job->state != JOB_RUNNING ||
+        txn->now_ms < job->started_ms + job->request.time_limit_s * 1000) {
+        return true;
+    }
+    g_autofree char *limit = duration_format(job->request.time_limit_s);
     g_autofree char *reason =
         g_strdup_printf("reached its time limit of %s; ask for more with --time", limit);
-    return job->state != JOB_RUNNING ||
+    return job_warn_late(txn, job, error) &&
            job_stop(txn, job, CAUSE_TIME_LIMIT, reason, server->config->stop_grace_s, error);
 }
 

@@ -27,7 +27,7 @@ Run *run_new(Server *server, Job *job, Phase phase)
 
 const char *run_node(const Run *run)
 {
-    return run->job->placement->node;
+    return run->job->placement->workers[0].node;
 }
 
 static void tell_agent(const Run *run, json_t *message)
@@ -83,7 +83,7 @@ static gboolean on_timer(void *data)
 
 static void watch_time_limit(Run *run)
 {
-    int64_t left_ms = run->job->started_ms + run->job->time_limit_s * 1000 - clock_now_ms();
+    int64_t left_ms = run->job->started_ms + run->job->request.time_limit_s * 1000 - clock_now_ms();
     if (left_ms > 0) {
         run->timer = g_timeout_add(MIN(left_ms, TIMER_MAX_MS), on_timer, run);
     } else {
@@ -103,7 +103,7 @@ static void steer_container(Run *run)
     }
     if (run->ending.failure) {
         engine_stop(run->server->engine, run->id, 0);
-    } else if (run->container_up && job->state == JOB_RUNNING && job->time_limit_s) {
+    } else if (run->container_up && job->state == JOB_RUNNING && job->request.time_limit_s) {
         watch_time_limit(run);
     }
 }

@@ -39,6 +39,7 @@ static const Field config_fields[] = {
 static const Field simulation_fields[] = {
     {"cpus", field_milli, offsetof(Simulation, cpu_milli), 10, 65536 * 1000},
     {"memory", field_size, offsetof(Simulation, memory_bytes), 16 * MIB, 1024 * TIB},
+    {"disk", field_size, offsetof(Simulation, disk_bytes), 0, 1024 * TIB},
     {"gpus", field_integer, offsetof(Simulation, gpus), 0, 4096},
     {"gpu-model", field_text, offsetof(Simulation, gpu_model), 1, 64},
     {"gpu-memory", field_size, offsetof(Simulation, gpu_memory_bytes), MIB, 16 * TIB},
@@ -51,7 +52,7 @@ static Config *config_new(void)
     *config = (Config){
         .listen = g_strdup("127.0.0.1:7420"),
         .shares = g_new0(char *, 1),
-        .simulation = {.cpu_milli = -1, .memory_bytes = -1, .gpus = -1},
+        .simulation = {.cpu_milli = -1, .memory_bytes = -1, .disk_bytes = -1, .gpus = -1},
         .default_image = g_strdup(IMAGE_HOST),
         .registries = g_strsplit("docker.io ghcr.io nvcr.io quay.io", " ", -1),
         .insecure_registries = g_new0(char *, 1),

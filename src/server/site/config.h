@@ -7,7 +7,7 @@
 /* What --simulate declared. A negative number leaves the real amount. */
 typedef struct {
     bool enabled;
-    int64_t cpu_milli, memory_bytes, gpus, gpu_memory_bytes;
+    int64_t cpu_milli, memory_bytes, disk_bytes, gpus, gpu_memory_bytes;
     char *gpu_model;
 } Simulation;
 

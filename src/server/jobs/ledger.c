@@ -1,0 +1,94 @@
+#include "server/jobs/ledger.h"
+
+#include "base/clock.h"
+#include "server/jobs/queue.h"
+
+#define RECALLED_MS (INT64_C(14) * 86400 * 1000)
+
+static bool add_worker(Txn *txn, const Job *job, int rank, GError **error)
+{
+    const Request *request = &job->request;
+    const WorkerPlace *place = &job->placement->workers[rank];
+    g_autoptr(json_t) gpus = json_from_strv(place->gpus);
+    g_autofree char *gpus_json = json_encode(gpus);
+    return db_run(
+        txn->db,
+        "INSERT INTO workers (job_id, attempt, rank, user_id, node, gpus, cpu_milli, memory_bytes,"
+        " gpu_milli, placed_ms, user_name, pool, group_name, priority, preemptible, worker_count,"
+        " gpu_memory_bytes, disk_bytes, gpu_model, labels, time_limit_s, queued_ms)"
+        " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,"
+        " $19, $20, $21, $22)",
+        WITH(INT(job->id), INT(job->attempt), INT(rank), INT(job->user_id), TEXT(place->node),
+             TEXT(gpus_json), INT(request->each.cpu_milli), INT(request->each.memory_bytes),
+             INT(request->each.gpu_milli), INT(job->placed_ms), TEXT(job->user),
+             TEXT(request->pool), TEXT(job->group), TEXT(priority_name(job->priority)),
+             INT(request->preemptible), INT(request->workers), INT(request->gpu_memory_bytes),
+             INT(request->disk_bytes), TEXT(request->gpu_model), TEXT(request->labels),
+             INT(request->time_limit_s), INT(job->queued_ms)),
+        error);
+}
+
+bool ledger_open(Txn *txn, const Job *job, GError **error)
+{
+    for (int rank = 0; rank < job->placement->count; rank++) {
+        if (!add_worker(txn, job, rank, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool ledger_close(Txn *txn, const Job *job, Cause cause, GError **error)
+{
+    return db_run(txn->db,
+                  "UPDATE workers SET released_ms = $3, cause = $4, time_limit_s = $5"
+                  " WHERE job_id = $1 AND attempt = $2",
+                  WITH(INT(job->id), INT(job->attempt), INT(txn->now_ms), TEXT(cause_name(cause)),
+                       INT(job->request.time_limit_s)),
+                  error);
+}
+
+JobFacts ledger_facts(Rows *row)
+{
+    JobFacts facts = {.id = rows_integer(row, "job_id")};
+    Request *request = &facts.request;
+    request->each.cpu_milli = rows_integer(row, "cpu_milli");
+    request->each.memory_bytes = rows_integer(row, "memory_bytes");
+    request->each.gpu_milli = rows_integer(row, "gpu_milli");
+    facts.started_ms = rows_integer(row, "placed_ms");
+    facts.user = rows_text(row, "user_name");
+    request->pool = rows_text(row, "pool");
+    facts.group = rows_text(row, "group_name");
+    priority_parse(rows_text(row, "priority"), &facts.priority);
+    request->preemptible = rows_integer(row, "preemptible");
+    request->workers = (int)rows_integer(row, "worker_count");
+    request->gpu_memory_bytes = rows_integer(row, "gpu_memory_bytes");
+    request->disk_bytes = rows_integer(row, "disk_bytes");
+    request->gpu_model = rows_text(row, "gpu_model");
+    request->labels = rows_text(row, "labels");
+    request->time_limit_s = rows_integer(row, "time_limit_s");
+    facts.queued_ms = rows_integer(row, "queued_ms");
+    return facts;
+}
+
+static void tell_scheduler(void *context, void *rows)
+{
+    g_auto(QueueLock) locked = queue_lock(((Server *)context)->queue);
+    int64_t now_ms = clock_now_ms();
+    while (rows_next(rows)) {
+        JobFacts facts = ledger_facts(rows);
+        scheduler_recall(locked.scheduler, &facts, rows_integer(rows, "released_ms"), now_ms);
+    }
+}
+
+bool ledger_recall(Txn *txn, void *data G_GNUC_UNUSED, GError **error)
+{
+    Rows *rows = db_query(txn->db,
+                          "SELECT * FROM workers WHERE released_ms >= $1 AND rank = 0"
+                          " ORDER BY placed_ms",
+                          WITH(INT(txn->now_ms - RECALLED_MS)), error);
+    if (rows) {
+        txn_after_commit(txn, tell_scheduler, rows, (GDestroyNotify)rows_free);
+    }
+    return rows;
+}

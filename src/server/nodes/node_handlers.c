@@ -1,0 +1,194 @@
+/* Showing nodes, and what administrators do to them. */
+#include "sched/survey.h"
+#include "server/api/page.h"
+#include "server/jobs/lifecycle.h"
+#include "server/jobs/queue.h"
+#include "server/nodes/description.h"
+#include "server/nodes/handlers.h"
+#include "server/nodes/nodes.h"
+#include "server/policy/rules.h"
+#include "spec/values.h"
+
+/* Those with a worker on the node $1. */
+#define JOBS_ON_NODE "SELECT DISTINCT job_id FROM workers WHERE released_ms IS NULL AND node = $1"
+
+static void add_room(json_t *json, Server *server, const NodeDescription *node)
+{
+    const char *name = node->facts.name;
+    json_t *gpus = json_object_get(node->inventory, "gpus");
+    Resources room = {0};
+    int64_t disk_bytes = 0;
+    g_auto(QueueLock) locked = queue_lock(server->queue);
+    scheduler_node_room(locked.scheduler, name, &room, &disk_bytes);
+    for (size_t i = 0; i < node->facts.gpu_count; i++) {
+        json_t *gpu = json_array_get(gpus, i);
+        int64_t free_milli = 0;
+        const char *pool =
+            scheduler_card(locked.scheduler, name, node->facts.gpus[i].id, &free_milli);
+        json_object_set_new(gpu, "pool", json_text(pool));
+        json_object_set_new(gpu, "free", json_boolean(free_milli == 1000));
+        json_object_set_new(gpu, "free_fraction", json_milli(free_milli));
+    }
+    json_object_set_new(json, "free_cpus", json_milli(room.cpu_milli));
+    json_object_set_new(json, "free_memory_bytes", json_integer(room.memory_bytes));
+    json_object_set_new(json, "free_disk_bytes", json_integer(disk_bytes));
+    json_object_set(json, "gpus", gpus);
+}
+
+static json_t *node_to_json(Db *db, Rows *row, void *data, GError **error)
+{
+    Server *server = data;
+    g_autoptr(NodeDescription) node = node_description_from_row(row);
+    const NodeFacts *facts = &node->facts;
+    const char *state = rows_text(row, "state");
+    bool busy = true;
+    if (g_str_equal(state, "draining") &&
+        !db_any(db, JOBS_ON_NODE " LIMIT 1", WITH(TEXT(facts->name)), &busy, error)) {
+        return NULL;
+    }
+    g_autoptr(Link) link = nodes_link(server->nodes, facts->name, NULL);
+    /* clang-format off */
+    json_t *json = json_pack("{ss sb ss sO so sb so sI sI}",
+                             "name", facts->name,
+                             "connected", link != NULL,
+                             "state", busy ? state : "drained",
+                             "labels", node->labels,
+                             "data", json_from_strv(facts->data),
+                             "simulated", json_get_bool(node->inventory, "simulated"),
+                             "cpus", json_milli(facts->cpu_milli),
+                             "memory_bytes", (json_int_t)facts->memory_bytes,
+                             "disk_bytes", (json_int_t)facts->disk_bytes);
+    /* clang-format on */
+    add_room(json, server, node);
+    return json;
+}
+
+bool list_nodes(Call *call, GError **error)
+{
+    const Listing listing = {
+        .key = PAGE_BY_NAME,
+        .sql = "SELECT * FROM nodes WHERE name > $1 ORDER BY name LIMIT $2",
+        .to_json = node_to_json,
+        .data = call->server,
+    };
+    return call_reply_page(call, &listing, error);
+}
+
+bool get_node(Call *call, GError **error)
+{
+    g_auto(DbReader) reader = db_read(call->server->readers, error);
+    g_autoptr(Rows) row = reader.db ? node_find(reader.db, call->name, error) : NULL;
+    return row && call_reply(call, 200, node_to_json(reader.db, row, call->server, error));
+}
+
+typedef struct {
+    Call *call;
+    const char *state; /* NULL, like the next two, to leave it as it is. */
+    json_t *labels;
+    GStrv data;
+    bool requeue;
+} NodeForm;
+
+static void node_form_clear(NodeForm *form)
+{
+    json_decref(form->labels);
+    g_strfreev(form->data);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NodeForm, node_form_clear)
+
+static bool requeue_jobs(Txn *txn, const Call *call, GError **error)
+{
+    g_autoptr(Rows) rows = db_query(txn->db, JOBS_ON_NODE, WITH(TEXT(call->name)), error);
+    g_autofree char *reason =
+        g_strconcat("node ", call->name, " was drained by ", call->actor.name, NULL);
+    int64_t grace_s = call->server->config->stop_grace_s;
+    while (rows && rows_next(rows)) {
+        g_autoptr(Job) job = job_load(txn->db, rows_integer(rows, "job_id"), error);
+        /* One that is stopping already keeps its cause, or a stopped job would come back. */
+        if (!job || (job->state != JOB_STOPPING &&
+                     !job_stop(txn, job, CAUSE_DRAINED, reason, grace_s, error))) {
+            return false;
+        }
+    }
+    return rows;
+}
+
+static bool update_node(Txn *txn, void *data, GError **error)
+{
+    const NodeForm *form = data;
+    const char *name = form->call->name;
+    g_autoptr(Rows) row = node_find(txn->db, name, error);
+    if (!row) {
+        return false;
+    }
+    g_autoptr(json_t) labels = json_loads(rows_text(row, "labels"), 0, NULL);
+    rule_amend(labels, form->labels);
+    g_autoptr(json_t) held = json_from_strv(form->data);
+    g_autofree char *labels_json = json_encode(labels);
+    g_autofree char *data_json = form->data ? json_encode(held) : NULL;
+    return db_run(txn->db,
+                  "UPDATE nodes SET state = coalesce($2, state), labels = $3,"
+                  " data = coalesce($4, data) WHERE name = $1",
+                  WITH(TEXT(name), TEXT(form->state), TEXT(labels_json), TEXT(data_json)), error) &&
+           node_announce(txn, name, error) &&
+           (!form->requeue || requeue_jobs(txn, form->call, error));
+}
+
+static bool carry_out(NodeForm *form, GError **error)
+{
+    return writer_run(form->call->server->writer, update_node, form, error) &&
+           get_node(form->call, error);
+}
+
+static bool read_labels(const Field *field G_GNUC_UNUSED, json_t *given, void *slot, GError **error)
+{
+    if (!json_is_object(given)) {
+        return fail(error, ERROR_INVALID, "expected keys with values, such as {\"rack\": \"a\"}");
+    }
+    g_autoptr(json_t) labels = json_object();
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (given, key, value) {
+        g_autofree char *text = json_is_null(value) ? NULL : field_scalar(value, error);
+        if (!json_is_null(value) && !(text && label_check_word(text, error))) {
+            return false;
+        }
+        if (!label_check_word(key, error)) {
+            return false;
+        }
+        json_object_set_new(labels, key, json_text(text));
+    }
+    *(json_t **)slot = g_steal_pointer(&labels);
+    return true;
+}
+
+bool change_node(Call *call, GError **error)
+{
+    static const Field fields[] = {
+        {"labels", read_labels, offsetof(NodeForm, labels)},
+        {"data", field_list, offsetof(NodeForm, data), 1, 200},
+        {0},
+    };
+    g_auto(NodeForm) form = {call};
+    return fields_read(fields, call->body, &form, error) && carry_out(&form, error);
+}
+
+bool cordon_node(Call *call, GError **error)
+{
+    return carry_out(&(NodeForm){call, "cordoned"}, error);
+}
+
+bool uncordon_node(Call *call, GError **error)
+{
+    return carry_out(&(NodeForm){call, "ready"}, error);
+}
+
+bool drain_node(Call *call, GError **error)
+{
+    static const Field fields[] = {
+        {"requeue", field_bool, offsetof(NodeForm, requeue)},
+        {0},
+    };
+    NodeForm form = {call, "draining"};
+    return fields_read(fields, call->body, &form, error) && carry_out(&form, error);
+}
