@@ -5,7 +5,7 @@
 #include "sched/admit.h"
 #include "sched/cluster.h"
 #include "sched/dimensions.h"
-#include "sched/fragmentation.h"
+#include "sched/mix.h"
 #include "sched/reason.h"
 
 enum {

@@ -13,7 +13,7 @@ typedef struct {
         ONE_NUMA_NODE,
         SCATTERED,
     } spread;
-    double growth;
+    int64_t growth;
     int64_t free_gpu_milli, free_cpu_milli;
 } Score;
 
@@ -83,18 +83,18 @@ static int choose_whole_cards(const Ask *ask, const Partition *partition, Card *
     }
 }
 
-static double growth_of(const Scheduler *scheduler, const Ask *ask, const Partition *partition,
-                        Card *const *cards, int count)
+static int64_t growth_of(const Scheduler *scheduler, const Ask *ask, const Partition *partition,
+                         Card *const *cards, int count)
 {
     return partition->pool->rule->fullest_first
                ? 0
                : fragmentation_growth(scheduler, partition, ask->request, cards, count);
 }
 
-static double choose_shared_card(const Scheduler *scheduler, const Ask *ask,
-                                 const Partition *partition, Card **chosen)
+static int64_t choose_shared_card(const Scheduler *scheduler, const Ask *ask,
+                                  const Partition *partition, Card **chosen)
 {
-    double least = G_MAXDOUBLE;
+    int64_t least = INT64_MAX;
     bool tried_a_free_one = false;
     *chosen = NULL;
     EACH (Card, card, partition->cards) {
@@ -102,7 +102,7 @@ static double choose_shared_card(const Scheduler *scheduler, const Ask *ask,
             continue;
         }
         tried_a_free_one |= card->sharers == 0;
-        double growth = growth_of(scheduler, ask, partition, &card, 1);
+        int64_t growth = growth_of(scheduler, ask, partition, &card, 1);
         if (!*chosen || growth < least ||
             (growth == least && card->free_milli < (*chosen)->free_milli)) {
             *chosen = card;

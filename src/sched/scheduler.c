@@ -2,7 +2,7 @@
 #include "sched/accounts.h"
 #include "sched/allocation.h"
 #include "sched/cluster.h"
-#include "sched/fragmentation.h"
+#include "sched/mix.h"
 #include "sched/waiting.h"
 
 static void for_each_string(JobFacts *job, void (*apply)(const char **string))
