@@ -152,7 +152,7 @@ bool field_labels(const Field *field G_GNUC_UNUSED, json_t *value, void *slot, G
         }
     }
     g_ptr_array_add(labels, NULL);
-    g_auto(GStrv) before = *(GStrv *)slot;
+    g_auto(GStrv) before G_GNUC_UNUSED = *(GStrv *)slot;
     *(GStrv *)slot = g_strdupv((GStrv)labels->pdata);
     return true;
 }

@@ -46,7 +46,7 @@ def assert_ran_undisturbed(user, job, exit_code, log):
     seen = user.wait(job, state)
     assert (seen["exit_code"], seen["attempt"]) == (exit_code, 1), seen
     assert user.log(job) == log
-    kinds = [event["kind"] for event in user.events(job)]
+    kinds = [event["kind"] for event in user.events(job) if event["kind"] != "reserved"]
     assert kinds == ["pending", "starting", "running", state]
 
 

@@ -10,7 +10,7 @@ from harness import User
 JOB_ROUTES = [
     (method, path, operation["x-permission"])
     for method, path, operation in api_schema.operations()
-    if path.startswith("/jobs/{id}")
+    if operation["x-permission"].startswith("job-")
 ]
 
 
@@ -40,6 +40,7 @@ def test_an_unshared_job_does_not_exist_for_others(lab):
     everything = {(permission, 404) for _, _, permission in JOB_ROUTES}
     for other in (lab.bob, lab.olga):
         assert refusals(other, lab.job) == everything
+        other.api("PATCH", f"/jobs/{lab.job}", {"time": "1s"}, 404)
         assert other.json("ls") == other.json("ls", "--user", "alice") == []
     for command in (["show"], ["logs"], ["stop"], ["rm"], ["restart"], ["clone"], ["exec"]):
         assert "no job" in lab.bob.berth(*command, lab.job, code=1).stderr
@@ -50,6 +51,7 @@ def test_an_unshared_job_does_not_exist_for_others(lab):
 def test_a_job_shared_to_view_can_be_read_and_not_touched(lab):
     lab.alice.berth("share", lab.job, "--group", "vision")
     assert refusals(lab.bob, lab.job) == {("job-operate", 403), ("job-own", 403)}
+    lab.bob.api("PATCH", f"/jobs/{lab.job}", {"time": "1s"}, 403)
     assert [job["id"] for job in lab.bob.json("ls")] == [lab.job]
     assert lab.bob.berth("logs", lab.job).stdout == "result\n"
 

@@ -29,11 +29,12 @@ static bool record(Txn *txn, void *data, GError **error)
     const Outcome *outcome = data;
     const Server *server = txn->context;
     g_hash_table_remove(server->fetcher->under_way, &outcome->job);
-    g_autoptr(Rows) row =
-        db_query(txn->db, JOB_SELECT " WHERE j.id = $1", WITH(INT(outcome->job)), error);
-    g_autoptr(Job) job = row && rows_next(row) ? job_from_row(row) : NULL;
+    g_autoptr(Job) job = NULL;
+    if (!job_find(txn->db, outcome->job, &job, error)) {
+        return false;
+    }
     if (!job || !job_awaits_image(job)) {
-        return row;
+        return true;
     }
     if (outcome->failure) {
         g_autofree char *reason = g_strdup_printf(

@@ -149,12 +149,12 @@ bool job_find(Db *db, int64_t id, Job **job, GError **error)
 
 bool job_load_attempt(Db *db, int64_t id, int attempt, Job **job, GError **error)
 {
-    g_autoptr(Rows) row = db_query(db, JOB_SELECT " WHERE j.id = $1 AND j.attempt = $2",
-                                   WITH(INT(id), INT(attempt)), error);
-    if (!row) {
+    if (!job_find(db, id, job, error)) {
         return false;
     }
-    *job = rows_next(row) ? job_from_row(row) : NULL;
+    if (*job && (*job)->attempt != attempt) {
+        g_clear_pointer(job, job_unref);
+    }
     return true;
 }
 
@@ -266,7 +266,7 @@ bool job_move(Txn *txn, Job *job, JobState state, Cause cause, const char *messa
                     job_state_name(job->state), job_state_name(state));
     }
     /* `message` may be the old reason. */
-    g_autofree char *old_reason = job->reason;
+    g_autofree char *old_reason G_GNUC_UNUSED = job->reason;
     job->reason = cause != CAUSE_NONE ? g_strdup(message) : NULL;
     job->state = state;
     job->cause = cause;

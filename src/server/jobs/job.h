@@ -37,7 +37,7 @@ typedef struct Job {
     char *image_digest; /* NULL for the host image, and until a registry's has been fetched. */
     int64_t submitted_ms, begin_ms;
 
-    /* Its terms. Of the request, only the pool and the time limit can change. */
+    /* Its terms. Of the request, only the pool and the time limit ever change. */
     Request request; /* The job owns its strings. */
     char *group;
     Priority priority;

@@ -159,7 +159,7 @@ bool job_end(Txn *txn, Job *job, const Ending *ending, GError **error)
         return false;
     }
     Verdict verdict = verdict_for(job, ending);
-    g_autofree char *message = verdict.message;
+    g_autofree char *message G_GNUC_UNUSED = verdict.message;
     int64_t ended_ms = plausible_time(txn, MAX(job->queued_ms, job->started_ms), ending->ended_ms);
     return ledger_close(txn, job, verdict.cause, error) &&
            act_on_verdict(txn, job, &verdict, ended_ms, error);
