@@ -10,11 +10,11 @@
 
 enum {
     /* Each reservation keeps cards idle, so a pool has one for every so many nodes. */
-    NODES_PER_RESERVATION = 32,
+    NODES_PER_RESERVATION = 96,
     RESERVATIONS_MAX = 4,
     /* A large job that has waited this long is reserved for whatever its owner's share. */
     PATIENCE_MS = 6 * 3600 * 1000,
-    NODES_PER_OVERDUE_RESERVATION = 8,
+    NODES_PER_OVERDUE_RESERVATION = 48,
     OVERDUE_RESERVATIONS_MAX = 16,
     OVERDUE_LOOKED_AT_MAX = 64,
 };
@@ -168,14 +168,19 @@ static int queues_by_turn(const void *a, const void *b, void *order)
                             GPOINTER_TO_INT(order));
 }
 
-static void sort_queues(const Pass *pass, GPtrArray *queues)
+static void note_who_is_owed(const Pass *pass, const GPtrArray *queues)
 {
+    bool any_quotas = pass->scheduler->policy->quotas->len > 0;
     EACH (Queue, queue, queues) {
         for (Account *account = queue->account; account; account = account->parent) {
             account->oldest_ms = UNLIMITED;
-            account->owed = quota_is_owed(account, pass->pool);
+            account->owed = any_quotas && quota_is_owed(account, pass->pool);
         }
     }
+}
+
+static void sort_queues(const Pass *pass, GPtrArray *queues)
+{
     EACH (Queue, queue, queues) {
         const Entry *first = queue_peek(queue);
         for (Account *account = queue->account; first && account; account = account->parent) {
@@ -183,6 +188,22 @@ static void sort_queues(const Pass *pass, GPtrArray *queues)
         }
     }
     g_ptr_array_sort_with_data(queues, queues_by_turn, GINT_TO_POINTER(pass->pool->rule->order));
+}
+
+static bool is_worth_serving(const Walk *walk, const Queue *queue, bool has_room)
+{
+    bool undecided = walk->outranks_others && walk->unserved->len < walk->shapes->len;
+    return has_room || undecided || looks_past_room(walk, queue);
+}
+
+static bool any_is_worth_serving(const Walk *walk, const GPtrArray *queues, bool has_room)
+{
+    EACH (Queue, queue, queues) {
+        if (is_worth_serving(walk, queue, has_room)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void go_through_queues(Walk *walk)
@@ -193,14 +214,16 @@ static void go_through_queues(Walk *walk)
         queue_rewind(queue);
     }
     while (queues->len > 0 && goes_on(pass)) {
-        sort_queues(pass, queues);
+        note_who_is_owed(pass, queues);
         bool has_room = any_shape_has_room(walk);
+        if (!any_is_worth_serving(walk, queues, has_room)) {
+            return;
+        }
+        sort_queues(pass, queues);
         guint served = 0;
         for (; served < queues->len; served++) {
             Queue *queue = queues->pdata[served];
-            bool undecided = walk->outranks_others && walk->unserved->len < walk->shapes->len;
-            if ((has_room || undecided || looks_past_room(walk, queue)) &&
-                serve_queue(walk, queue)) {
+            if (is_worth_serving(walk, queue, has_room) && serve_queue(walk, queue)) {
                 break;
             }
             has_room = has_room && (served % 64 != 0 || any_shape_has_room(walk));
@@ -246,6 +269,12 @@ static void go_through_pool(Pass *pass, Pool *pool, const Pool *lender)
     pass->lender = lender;
     pass->reservations = 0;
     pass->guarantee_waits = false;
+    g_ptr_array_set_size(pass->vacant, 0);
+    EACH (Partition, partition, (lender ? lender : pool)->partitions) {
+        if (partition->free_gpu_milli > 0) {
+            g_ptr_array_add(pass->vacant, partition);
+        }
+    }
     g_autoptr(GPtrArray) unserved = g_ptr_array_new();
     go_through_list(pass, pool->pinned, unserved);
     if (!lender) {
@@ -290,6 +319,7 @@ GPtrArray *scheduler_decide(Scheduler *scheduler, int64_t now_ms, int64_t *wake_
     accounts_rank(scheduler, now_ms);
     g_autoptr(GPtrArray) tentative =
         g_ptr_array_new_with_free_func((GDestroyNotify)allocation_release);
+    g_autoptr(GPtrArray) vacant = g_ptr_array_new();
     int64_t next_begin_ms = waiting_advance(scheduler, now_ms);
     int64_t next_end_ms = next_window_end(scheduler->policy, now_ms);
     Pass pass = {
@@ -299,6 +329,7 @@ GPtrArray *scheduler_decide(Scheduler *scheduler, int64_t now_ms, int64_t *wake_
         .decisions = g_ptr_array_new_with_free_func((GDestroyNotify)decision_free),
         .tentative = tentative,
         .turns = scheduler->turns,
+        .vacant = vacant,
     };
     pass_settle_claims(&pass);
     EACH (Pool, pool, scheduler->pools) {

@@ -133,6 +133,7 @@ typedef struct {
     Account *account;
     GHashTable *lines;
     GTree *fronts;        /* The first Entry of each line. */
+    GTreeNode *first;     /* Of those. */
     GTreeNode *cursor;    /* pass */
     GPtrArray *followers; /* pass: Entries that have moved up to the front. */
 } Queue;

@@ -62,9 +62,22 @@ static Ask ask_for(const Pass *pass, const Request *request)
     return ask;
 }
 
+/* Room only shrinks during a pass, and in a busy pool few partitions have any. */
+static Ask among_vacant(const Pass *pass, Ask ask)
+{
+    ask.partitions = ask.request->each.gpu_milli > 0 ? pass->vacant : ask.partitions;
+    return ask;
+}
+
+static Allocation *place_now(const Pass *pass, Ask ask, Entry *entry)
+{
+    ask = among_vacant(pass, ask);
+    return place_job(pass->scheduler, &ask, entry);
+}
+
 bool pass_has_room(const Pass *pass, const Request *request)
 {
-    Ask ask = ask_for(pass, request);
+    Ask ask = among_vacant(pass, ask_for(pass, request));
     return (!pass->lender || may_borrow(pass, &ask)) && ask_fits(&ask);
 }
 
@@ -89,9 +102,8 @@ static bool take_what_is_owed(Pass *pass, Entry *entry, Ask ask, const Account *
     const Pool *pool = pass->pool;
     ask.heed_holds = !overrides_holds(pass, guarantor);
     Blocker blocker = check_quota(pass, entry, &ask);
-    Allocation *allocation = !ask.heed_holds && blocker.kind == BLOCKED_NOT
-                                 ? place_job(pass->scheduler, &ask, entry)
-                                 : NULL;
+    Allocation *allocation =
+        !ask.heed_holds && blocker.kind == BLOCKED_NOT ? place_now(pass, ask, entry) : NULL;
     if (allocation) {
         grant(pass, allocation, NULL);
         return true;
@@ -162,8 +174,7 @@ Outcome pass_consider(Pass *pass, Entry *entry, bool may_reserve)
         return OUTCOME_NO_ROOM;
     }
     Blocker blocker = check_quota(pass, entry, &ask);
-    Allocation *allocation =
-        blocker.kind == BLOCKED_NOT ? place_job(pass->scheduler, &ask, entry) : NULL;
+    Allocation *allocation = blocker.kind == BLOCKED_NOT ? place_now(pass, ask, entry) : NULL;
     if (allocation) {
         return grant(pass, allocation, NULL);
     }

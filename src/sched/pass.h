@@ -16,6 +16,7 @@ typedef struct {
     Pool *pool;
     const Pool *lender; /* Whose room its jobs are being offered; NULL for its own. */
     int64_t lent_until_ms;
+    GPtrArray *vacant; /* The partitions on offer that had some of a card free at the start. */
     int reservations;
     bool guarantee_waits; /* A job within its guarantee has a hold, which no other may override. */
 } Pass;

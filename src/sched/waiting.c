@@ -173,12 +173,16 @@ static void change_line(Line *line, Entry *entry, bool joining)
         g_tree_remove(line->entries, entry);
     }
     Entry *after = entry_at(g_tree_node_first(line->entries));
-    if (before && before != after) {
+    if (before == after) {
+        return;
+    }
+    if (before) {
         g_tree_remove(line->queue->fronts, before);
     }
-    if (after && before != after) {
+    if (after) {
         g_tree_insert(line->queue->fronts, after, NULL);
     }
+    line->queue->first = g_tree_node_first(line->queue->fronts);
 }
 
 static void leave_line(Entry *entry)
@@ -264,7 +268,7 @@ Shape *entry_shape(const Entry *entry)
 
 void queue_rewind(Queue *queue)
 {
-    queue->cursor = g_tree_node_first(queue->fronts);
+    queue->cursor = queue->first;
     g_ptr_array_set_size(queue->followers, 0);
 }
 
