@@ -22,30 +22,28 @@ typedef struct {
     int64_t workers;
     char *size; /* A named set of amounts, for those that are not given here. */
     int64_t gpu_milli;
-    bool gpus_given; /* So that 0 can override a size. */
     int64_t gpu_memory_bytes;
     int64_t cpu_milli;
     int64_t memory_bytes;
     int64_t disk_bytes;
-    bool fit;
 
     char *pool, *group, *priority;
-    bool preemptible;
     char *gpu_model;
     GStrv labels; /* "key=value"; never NULL. */
     char *near;
-    bool heavy_reader;
     GArray *after[AFTER_COUNT]; /* Of int64_t job ids; never NULL. */
     char *begin;                /* For begin_parse(). */
 
     int64_t time_limit_s;
     int64_t warn_before_s, warn_signal;
-    bool requeue;
     int64_t retries;
     json_t *env;    /* An object of strings; never NULL. */
     GStrv secrets;  /* Names, never values; never NULL. */
     char *workdir;  /* To the server, a folder under a shared path that is used in place. */
     char *snapshot; /* The id of uploaded code. */
+
+    bool gpus_given; /* So that 0 can override a size. */
+    bool fit, preemptible, heavy_reader, requeue;
 } JobSpec;
 
 JobSpec *job_spec_new(void);
