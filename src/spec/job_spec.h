@@ -4,25 +4,52 @@
 
 #include "base/document.h"
 
+/* How another job must have ended before this one starts. */
+typedef enum {
+    AFTER_ANY,
+    AFTER_SUCCESS,
+    AFTER_FAILURE,
+    AFTER_COUNT,
+} After;
+
 /* Zero or NULL means "not given"; the server chooses a default. */
 typedef struct {
     char *name;
     char *image;
     GStrv command;
+
+    /* Amounts are for each worker. */
+    int64_t workers;
+    char *size; /* A named set of amounts, for those that are not given here. */
     int64_t gpu_milli;
+    int64_t gpu_memory_bytes;
     int64_t cpu_milli;
     int64_t memory_bytes;
+    int64_t disk_bytes;
+
+    char *pool, *group, *priority;
+    char *gpu_model;
+    GStrv labels; /* "key=value"; never NULL. */
+    char *near;
+    GArray *after[AFTER_COUNT]; /* Of int64_t job ids; never NULL. */
+    char *begin;                /* For begin_parse(). */
+
     int64_t time_limit_s;
+    int64_t warn_before_s, warn_signal;
     int64_t retries;
     json_t *env;    /* An object of strings; never NULL. */
     GStrv secrets;  /* Names, never values; never NULL. */
     char *workdir;  /* To the server, a folder under a shared path that is used in place. */
     char *snapshot; /* The id of uploaded code. */
+
+    bool gpus_given; /* So that 0 can override a size. */
+    bool fit, preemptible, heavy_reader, requeue;
 } JobSpec;
 
 JobSpec *job_spec_new(void);
 
-/* Lays a document over the spec: env and secret add to what is there, other keys replace it. */
+/* Lays a document over the spec: env, secret, label and the after keys add to what is there, and
+ * other keys replace it. */
 bool job_spec_apply(JobSpec *spec, const Document *document, GError **error);
 
 /* The same for one key. The caller names the flag in the error. */
@@ -33,6 +60,9 @@ bool job_spec_check(const JobSpec *spec, GError **error);
 
 /* The keys that were given, in a form that job_spec_apply() reads back. */
 json_t *job_spec_to_json(const JobSpec *spec);
+
+/* "after", "after_success" or "after_failure". */
+const char *after_key(After after);
 
 /* A name for a job that was given none: its script, or else its program. */
 char *job_spec_default_name(const JobSpec *spec);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "server/images/reference.h"
+#include "server/jobs/lifecycle.h"
 
 enum {
     FETCH_THREADS = 4,
@@ -28,19 +29,20 @@ static bool record(Txn *txn, void *data, GError **error)
     const Outcome *outcome = data;
     const Server *server = txn->context;
     g_hash_table_remove(server->fetcher->under_way, &outcome->job);
-    g_autoptr(Rows) row =
-        db_query(txn->db, JOB_SELECT " WHERE j.id = $1", WITH(INT(outcome->job)), error);
-    g_autoptr(Job) job = row && rows_next(row) ? job_from_row(row) : NULL;
+    g_autoptr(Job) job = NULL;
+    if (!job_find(txn->db, outcome->job, &job, error)) {
+        return false;
+    }
     if (!job || !job_awaits_image(job)) {
-        return row;
+        return true;
     }
     if (outcome->failure) {
         g_autofree char *reason = g_strdup_printf(
             "its image %s %s: %s", job->image,
             error_code(outcome->failure) == ERROR_NOT_FOUND ? "is missing" : "cannot be fetched",
             outcome->failure->message);
-        job->finished_ms = txn->now_ms;
-        return job_move(txn, job, JOB_FAILED, CAUSE_IMAGE_MISSING, reason, error);
+        const Verdict verdict = {JOB_FAILED, CAUSE_IMAGE_MISSING, NO_EXIT_CODE, reason};
+        return job_finish(txn, job, &verdict, txn->now_ms, error);
     }
     job->image_digest = g_strdup(outcome->image.digest);
     g_autofree char *message = g_strconcat(job->image, " is ", job->image_digest, NULL);
