@@ -184,6 +184,9 @@ bool milli_parse(const char *text, int64_t *milli, GError **error)
 
 char *milli_format(int64_t milli)
 {
+    if (milli % 1000 == 0) {
+        return g_strdup_printf("%" PRId64, milli / 1000);
+    }
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
     return g_strdup(g_ascii_formatd(digits, sizeof digits, "%.15g", (double)milli / 1000));
 }

@@ -11,6 +11,7 @@ enum {
     NAME_BYTES_MAX = 200,
     /* execve() refuses a string of 128 KiB. */
     ARGUMENT_BYTES_MAX = 120 << 10,
+    SPEC_BYTES_MAX = 256 << 10,
     SECRETS_MAX = 64,
     SECONDS_PER_YEAR = 365 * 86400,
 };
@@ -151,7 +152,10 @@ bool job_spec_check(const JobSpec *spec, GError **error)
     if (spec->time_limit_s && spec->warn_before_s >= spec->time_limit_s) {
         return fail(error, ERROR_INVALID, "warn_before: it must be shorter than the time limit");
     }
-    return true;
+    g_autoptr(json_t) json = job_spec_to_json(spec);
+    return json_dumpb(json, NULL, 0, JSON_COMPACT) <= SPEC_BYTES_MAX ||
+           fail(error, ERROR_TOO_LARGE,
+                "the command and the variables come to over 256K; put them in a file instead");
 }
 
 const char *after_key(After after)

@@ -77,11 +77,12 @@ def test_what_only_the_server_can_judge_is_refused_with_its_line_too(admin, line
         (b'{\n\t"command": "x",\n\t"memory": "lots"\n}', 400, "line 3: memory"),
         (b'{"command": "x",\n}', 400, "line 2: not valid JSON"),
         (b'{"command": "x\\u0000"}', 400, "not valid JSON"),
+        (b'{"command": [' + b'"xxxxxxx",' * 30000 + b'"x"]}', 413, "over 256K"),
         (b"[" * 100000, 400, "not valid JSON"),
         (b'{"command": "' + b"x" * (2 << 20) + b'"}', 413, "larger than the limit of 1M"),
         (iter([b'{"command": "', *[b"x" * 65536] * 40]), 413, "larger than the limit of 1M"),
     ],
-    ids=["field", "tabs", "comma", "nul", "deep", "oversized", "oversized-chunks"],
+    ids=["field", "tabs", "comma", "nul", "large-spec", "deep", "oversized", "oversized-chunks"],
 )
 def test_bad_json_is_refused(admin, body, status, words):
     assert words in admin.api("POST", "/jobs", body, status).message

@@ -57,6 +57,7 @@ bool call_reply_page(Call *call, const Listing *listing, GError **error)
     if (!call_query_integer(call, "limit", 1, LIMIT_MAX, &limit, error)) {
         return false;
     }
+    limit = listing->limit_max ? MIN(limit, listing->limit_max) : limit;
     g_autoptr(GArray) values = page_values(call, listing, limit, error);
     if (!values) {
         return false;

@@ -19,6 +19,7 @@ typedef struct {
     const DbValue *values;
     RowToJson *to_json;
     void *data;
+    int64_t limit_max; /* If not 0, pages are no longer than this, whatever was asked for. */
 } Listing;
 
 /* Replies with the page that the call's `limit` and `after` ask for. */

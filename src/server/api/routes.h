@@ -23,7 +23,6 @@ typedef enum {
     BODY_ARCHIVE,
 } BodyKind;
 
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of the table's columns. */
 typedef struct Route {
     const char *method;
     const char *path;

@@ -68,63 +68,68 @@ json_t *placement_to_json(const Placement *placement)
     return workers;
 }
 
-static void read_scheduling(Job *job, Rows *row)
+Job *job_summary_from_row(Rows *row)
 {
-    Request *request = &job->request;
+    Job *job = job_new();
+    job->id = rows_integer(row, "id");
+    job->name = g_strdup(rows_text(row, "name"));
+    job_state_parse(rows_text(row, "state"), &job->state);
+    job->request.each.gpu_milli = rows_integer(row, "gpu_milli");
+    job->image = g_strdup(rows_text(row, "image"));
+    job->image_digest = g_strdup(rows_text(row, "image_digest"));
+    job->simulated = rows_integer(row, "simulated");
+    job->single_user = rows_integer(row, "single_user");
+    job->reason = g_strdup(rows_text(row, "reason"));
+    job->submitted_ms = rows_integer(row, "submitted_ms");
+    job->started_ms = rows_integer(row, "started_ms");
+    job->finished_ms = rows_integer(row, "finished_ms");
+    job->request.workers = (int)rows_integer(row, "worker_count");
+    job->hold = (Hold)rows_integer(row, "hold");
+    job->awaited_job = rows_integer(row, "awaited_job");
+    job->user = g_strdup(rows_text(row, "user_name"));
+    return job;
+}
+
+static void read_request(Request *request, Rows *row)
+{
+    request->each.cpu_milli = rows_integer(row, "cpu_milli");
+    request->each.memory_bytes = rows_integer(row, "memory_bytes");
+    request->time_limit_s = rows_integer(row, "time_limit_s");
     request->pool = g_strdup(rows_text(row, "pool"));
-    job->group = g_strdup(rows_text(row, "group_name"));
-    priority_parse(rows_text(row, "priority"), &job->priority);
     request->preemptible = rows_integer(row, "preemptible");
-    request->workers = (int)rows_integer(row, "worker_count");
     request->gpu_memory_bytes = rows_integer(row, "gpu_memory_bytes");
     request->disk_bytes = rows_integer(row, "disk_bytes");
     request->gpu_model = g_strdup(rows_text(row, "gpu_model"));
     request->labels = g_strdup(rows_text(row, "labels"));
     request->near = g_strdup(rows_text(row, "near"));
     request->heavy_reader = rows_integer(row, "heavy_reader");
+}
+
+Job *job_from_row(Rows *row)
+{
+    Job *job = job_summary_from_row(row);
+    read_request(&job->request, row);
+    job->user_id = rows_integer(row, "user_id");
+    job->version = rows_integer(row, "version");
+    job->attempt = (int)rows_integer(row, "attempt");
+    job->retries_left = rows_integer(row, "retries_left");
+    job->snapshot = g_strdup(rows_text(row, "snapshot"));
+    if (!rows_is_null(row, "exit_code")) {
+        job->exit_code = (int)rows_integer(row, "exit_code");
+    }
+    job->cause = cause_parse(rows_text(row, "cause"));
+    job->queued_ms = rows_integer(row, "queued_ms");
+    job->kill_at_ms = rows_integer(row, "kill_at_ms");
+    job->spec_json = g_strdup(rows_text(row, "spec"));
+    job->group = g_strdup(rows_text(row, "group_name"));
+    priority_parse(rows_text(row, "priority"), &job->priority);
     job->begin_ms = rows_integer(row, "begin_ms");
-    job->hold = (Hold)rows_integer(row, "hold");
-    job->awaited_job = rows_integer(row, "awaited_job");
     job->pinned_ms = rows_integer(row, "pinned_ms");
     job->reserved_ms = rows_integer(row, "reserved_ms");
     job->placed_ms = rows_integer(row, "placed_ms");
     job->warned = rows_integer(row, "warned");
     const char *placement = rows_text(row, "placement");
     job->placement = placement ? placement_decode(placement) : NULL;
-}
-
-Job *job_from_row(Rows *row)
-{
-    Job *job = job_new();
-    job->id = rows_integer(row, "id");
-    job->user_id = rows_integer(row, "user_id");
-    job->name = g_strdup(rows_text(row, "name"));
-    job_state_parse(rows_text(row, "state"), &job->state);
-    job->version = rows_integer(row, "version");
-    job->attempt = (int)rows_integer(row, "attempt");
-    job->retries_left = rows_integer(row, "retries_left");
-    job->request.each.cpu_milli = rows_integer(row, "cpu_milli");
-    job->request.each.memory_bytes = rows_integer(row, "memory_bytes");
-    job->request.each.gpu_milli = rows_integer(row, "gpu_milli");
-    job->request.time_limit_s = rows_integer(row, "time_limit_s");
-    job->image = g_strdup(rows_text(row, "image"));
-    job->image_digest = g_strdup(rows_text(row, "image_digest"));
-    job->snapshot = g_strdup(rows_text(row, "snapshot"));
-    job->simulated = rows_integer(row, "simulated");
-    job->single_user = rows_integer(row, "single_user");
-    if (!rows_is_null(row, "exit_code")) {
-        job->exit_code = (int)rows_integer(row, "exit_code");
-    }
-    job->cause = cause_parse(rows_text(row, "cause"));
-    job->reason = g_strdup(rows_text(row, "reason"));
-    job->submitted_ms = rows_integer(row, "submitted_ms");
-    job->queued_ms = rows_integer(row, "queued_ms");
-    job->started_ms = rows_integer(row, "started_ms");
-    job->kill_at_ms = rows_integer(row, "kill_at_ms");
-    job->finished_ms = rows_integer(row, "finished_ms");
-    job->spec_json = g_strdup(rows_text(row, "spec"));
-    read_scheduling(job, row);
-    job->user = g_strdup(rows_text(row, "user_name"));
     job->identity.uid = rows_integer(row, "uid");
     job->identity.gid = rows_integer(row, "gid");
     return job;

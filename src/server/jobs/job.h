@@ -63,7 +63,14 @@ typedef struct Job {
 #define JOB_SELECT                                                                                 \
     "SELECT j.*, u.name AS user_name, u.uid, u.gid FROM jobs j JOIN users u ON u.id = j.user_id"
 
+/* The same for job_summary_from_row(), which fills in only what a line of `berth ls` needs. */
+#define JOB_SUMMARY_SELECT                                                                         \
+    "SELECT j.id, j.name, j.state, j.gpu_milli, j.image, j.image_digest, j.simulated,"             \
+    " j.single_user, j.reason, j.submitted_ms, j.started_ms, j.finished_ms, j.worker_count,"       \
+    " j.hold, j.awaited_job, u.name AS user_name FROM jobs j JOIN users u ON u.id = j.user_id"
+
 Job *job_new(void);
+Job *job_summary_from_row(Rows *row);
 Job *job_from_row(Rows *row);
 Job *job_load(Db *db, int64_t id, GError **error);
 

@@ -5,6 +5,11 @@
 #include "server/jobs/view.h"
 #include "server/jobs/watchers.h"
 
+/* Each has its spec, which can be large, and a page is held in memory. */
+enum {
+    WHOLE_JOBS_PER_PAGE = 200
+};
+
 /* Appends the states in the table's order, so that there are few distinct statements. */
 static bool filter_states(GString *sql, const char *names, GError **error)
 {
@@ -44,12 +49,13 @@ static char *like_pattern(const char *wildcard)
 typedef struct {
     Server *server;
     JobKeys keys;
+    bool summaries;
 } JobListing;
 
 static json_t *listed_job(Db *db, Rows *row, void *data, GError **error)
 {
     const JobListing *listing = data;
-    g_autoptr(Job) job = job_from_row(row);
+    g_autoptr(Job) job = listing->summaries ? job_summary_from_row(row) : job_from_row(row);
     return job_to_json(listing->server, db, job, listing->keys, error);
 }
 
@@ -58,9 +64,13 @@ bool list_jobs(Call *call, GError **error)
     const char *states = call_query(call, "state"), *user = call_query(call, "user");
     const char *name = call_query(call, "name"), *fields = call_query(call, "fields");
     JobListing jobs = {call->server, JOB_ALL_KEYS};
-    g_autoptr(GString) sql = g_string_new(JOB_SELECT " WHERE j.id < $1");
-    if ((fields && !job_keys_parse(fields, &jobs.keys, error)) ||
-        (states && !filter_states(sql, states, error))) {
+    if (fields && !job_keys_parse(fields, &jobs.keys, error)) {
+        return false;
+    }
+    jobs.summaries = job_keys_are_in_summary(jobs.keys);
+    g_autoptr(GString) sql = g_string_new(jobs.summaries ? JOB_SUMMARY_SELECT : JOB_SELECT);
+    g_string_append(sql, " WHERE j.id < $1");
+    if (states && !filter_states(sql, states, error)) {
         return false;
     }
     g_string_append(sql, call->actor.administrator ? "" : " AND " JOB_IS_VISIBLE_TO("$3"));
@@ -74,6 +84,7 @@ bool list_jobs(Call *call, GError **error)
         .values = WITH(INT(call->actor.user_id), TEXT(user), TEXT(pattern)),
         .to_json = listed_job,
         .data = &jobs,
+        .limit_max = jobs.summaries ? 0 : WHOLE_JOBS_PER_PAGE,
     };
     return call_reply_page(call, &listing, error);
 }

@@ -91,6 +91,18 @@ bool job_keys_parse(const char *names, JobKeys *keys, GError **error)
     return true;
 }
 
+bool job_keys_are_in_summary(JobKeys keys)
+{
+    static const Key summary[] = {
+        KEY_ID,    KEY_NAME,         KEY_USER,       KEY_STATE,      KEY_REASON,
+        KEY_GPUS,  KEY_WORKER_COUNT, KEY_HELD,       KEY_SIMULATED,  KEY_SINGLE_USER,
+        KEY_IMAGE, KEY_SUBMITTED_AT, KEY_STARTED_AT, KEY_FINISHED_AT};
+    for (size_t i = 0; i < G_N_ELEMENTS(summary); i++) {
+        keys &= ~((JobKeys)1 << summary[i]);
+    }
+    return keys == 0;
+}
+
 static json_t *reason_to_json(Server *server, const Job *job)
 {
     g_autofree char *waiting = job->state == JOB_PENDING ? job_waiting_reason(server, job) : NULL;
