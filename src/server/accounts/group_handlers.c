@@ -102,7 +102,7 @@ static bool set_standing(Txn *txn, const GroupForm *form, GError **error)
 {
     return db_run(
                txn->db,
-               "UPDATE user_groups SET parent = CASE $2 WHEN 1 THEN $3 ELSE parent END,"
+               "UPDATE user_groups SET parent = CASE WHEN $2 = 1 THEN $3 ELSE parent END,"
                " weight_milli = coalesce($4, weight_milli) WHERE name = $1",
                WITH(TEXT(form->name), INT(is_given(form, "parent")), TEXT(form->parent),
                     INT_IF(is_given(form, "weight"), form->weight_milli ?: DEFAULT_WEIGHT_MILLI)),
