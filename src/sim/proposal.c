@@ -43,7 +43,7 @@ bool proposal_set_quota(json_t *site, const char *change, GError **error)
     g_autofree char *text = g_utf8_make_valid(change, -1);
     g_auto(GStrv) halves = g_strsplit(text, ":", 2);
     g_auto(GStrv) setting = g_strsplit(*halves && halves[1] ? halves[1] : "", "=", 2);
-    if (g_strv_length(setting) != 2 || !**halves) {
+    if (!halves[0] || !*halves[0] || g_strv_length(setting) != 2) {
         return fail(error, ERROR_INVALID, "write GROUP:KEY=VALUE, such as vision:max_gpus=16");
     }
     g_auto(GStrv) scope = g_strsplit(halves[0], "/", 2);

@@ -93,7 +93,7 @@ static bool pack(Cli *cli, GError **error)
 static void print_replay(const json_t *report)
 {
     table_print_record(COLUMNS({"order", "order"}, {"nodes", "nodes"}, {"jobs", "jobs"},
-                               {"skipped, of other tenants", "skipped_jobs", cell_unless_zero},
+
                                {"refused as too large", "refused_jobs", cell_unless_zero},
                                {"mean wait", "mean_wait_s", cell_seconds},
                                {"95th percentile", "p95_wait_s", cell_seconds},
@@ -119,7 +119,13 @@ static bool replay(Cli *cli, GError **error)
     ReplayOptions options = {arguments_value(cli->arguments, "jobs"),
                              arguments_value(cli->arguments, "tenants"), (int)nodes,
                              arguments_value(cli->arguments, "order") ?: "fair-share"};
-    return show(cli, sim_replay(&options, error), print_replay);
+    json_t *report = sim_replay(&options, error);
+    int64_t skipped = json_get_integer(report, "skipped_jobs");
+    if (skipped > 0) {
+        say("Jobs skipped because their cluster is not in %s: %" PRId64, options.tenants_path,
+            skipped);
+    }
+    return show(cli, report, print_replay);
 }
 
 static void print_week(const json_t *report)
