@@ -1,1 +1,2 @@
 shared_module('slow-fsync', 'slow_fsync.c', override_options: ['b_sanitize=none'])
+executable('scale', 'scale.c', dependencies: server_dep)
