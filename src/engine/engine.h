@@ -41,6 +41,7 @@ typedef struct {
     size_t group_count;
     int64_t cpu_milli;
     int64_t memory_bytes;
+    int64_t disk_bytes; /* The size of its writable layer, or 0 for no limit. */
     int64_t pids_max;
     const ContainerGpu *gpus;
     size_t gpu_count;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "engine/local/oci/disk.h"
 
 #include <fcntl.h>
 #include <sys/mount.h>
@@ -61,7 +62,11 @@ static bool open_up(const char *target, const ContainerSpec *spec)
 bool rootfs_mount(const Image *image, const ContainerSpec *spec, const char *folder,
                   const char *target, GError **error)
 {
-    g_autofree char *upper = g_build_filename(folder, "upper", NULL);
+    g_autofree char *disk = g_build_filename(folder, "disk", NULL);
+    if (spec->disk_bytes && !disk_mount(disk, spec->disk_bytes, error)) {
+        return fail_within(error, "cannot limit its disk: ");
+    }
+    g_autofree char *upper = g_build_filename(spec->disk_bytes ? disk : folder, "upper", NULL);
     if (!mount_overlay(image->layers, upper, target, error)) {
         return false;
     }
