@@ -26,9 +26,8 @@ static const struct {
     void (*handle)(Worker *worker, const json_t *message);
     bool for_any_worker; /* Else only for one that this connection has heard of. */
 } handlers[] = {
-    {"prepare", worker_prepare, true},
-    {"start", worker_start, false},
-    {"ack", worker_ack, false},
+    {"prepare", worker_prepare, true}, {"start", worker_start, false},
+    {"signal", worker_signal, true},   {"ack", worker_ack, false},
     {"finish", worker_finish, true},
 };
 
@@ -135,6 +134,7 @@ static json_t *compose_hello(const Store *store, const char *node)
     json_object_set_new(hello, "node", json_text(node));
     json_object_set_new(hello, "cpu_milli", json_integer(capacity.cpu_milli));
     json_object_set_new(hello, "memory_bytes", json_integer(capacity.memory_bytes));
+    json_object_set_new(hello, "disk_bytes", json_integer(store_disk_bytes(store)));
     json_object_set_new(hello, "gpus", gpus);
     json_object_set_new(hello, "gpu_problem", json_text(problem ? problem->message : NULL));
     json_object_set_new(hello, "workers", store_list_workers(store));

@@ -2,6 +2,7 @@
 
 #include "agent/nvml.h"
 #include "base/error.h"
+#include "base/file.h"
 
 #include <dlfcn.h>
 
@@ -14,10 +15,19 @@ typedef struct {
     typeof(nvmlDeviceGetUUID) *get_uuid;
     typeof(nvmlDeviceGetName) *get_name;
     typeof(nvmlDeviceGetMemoryInfo) *get_memory;
+    /* These two may be NULL; the cards then all count as equally near. */
+    typeof(nvmlDeviceGetPciInfo_v3) *get_pci;
+    typeof(nvmlDeviceGetP2PStatus) *get_p2p_status;
 } Nvml;
+
+enum {
+    NUMBER_FILE_BYTES_MAX = 4096
+};
 
 static bool find_functions(void *library, Nvml *nvml, GError **error)
 {
+    nvml->get_pci = dlsym(library, "nvmlDeviceGetPciInfo_v3");
+    nvml->get_p2p_status = dlsym(library, "nvmlDeviceGetP2PStatus");
     return ((nvml->init = dlsym(library, "nvmlInit_v2")) &&
             (nvml->shutdown = dlsym(library, "nvmlShutdown")) &&
             (nvml->describe = dlsym(library, "nvmlErrorString")) &&
@@ -37,6 +47,21 @@ static bool check(const Nvml *nvml, NvmlResult result, GError **error)
                 nvml->describe(result));
 }
 
+/* 0 if unknown, which the kernel gives as -1. */
+static int64_t find_numa_node(const Nvml *nvml, NvmlDevice *device)
+{
+    NvmlPciInfo pci;
+    if (!nvml->get_pci || nvml->get_pci(device, &pci) != NVML_SUCCESS) {
+        return 0;
+    }
+    /* NVML's own text has a longer domain than the kernel's, and capitals. */
+    g_autofree char *path = g_strdup_printf("/sys/bus/pci/devices/%04x:%02x:%02x.0/numa_node",
+                                            pci.domain, pci.bus, pci.device);
+    g_autofree char *text = file_read(path, NUMBER_FILE_BYTES_MAX, NULL, NULL);
+    int64_t node = text ? g_ascii_strtoll(text, NULL, 10) : 0;
+    return MAX(node, 0);
+}
+
 static bool add_gpu(const Nvml *nvml, unsigned index, json_t *gpus, GError **error)
 {
     NvmlDevice *device;
@@ -48,9 +73,10 @@ static bool add_gpu(const Nvml *nvml, unsigned index, json_t *gpus, GError **err
         !check(nvml, nvml->get_memory(device, &memory), error)) {
         return fail_within(error, "GPU %u: ", index);
     }
-    json_array_append_new(gpus, json_pack("{s:o, s:i, s:o, s:I}", "id", json_text(uuid), "index",
-                                          (int)index, "model", json_text(model), "memory_bytes",
-                                          (json_int_t)memory.total));
+    json_array_append_new(gpus, json_pack("{s:o, s:i, s:o, s:I, s:i, s:I}", "id", json_text(uuid),
+                                          "index", (int)index, "model", json_text(model),
+                                          "memory_bytes", (json_int_t)memory.total, "island", 0,
+                                          "numa", (json_int_t)find_numa_node(nvml, device)));
     return true;
 }
 
@@ -64,6 +90,41 @@ static void add_gpus(const Nvml *nvml, json_t *gpus, GError **problem)
     }
 }
 
+static bool are_linked(const Nvml *nvml, const json_t *gpu, const json_t *peer)
+{
+    NvmlDevice *one, *other;
+    NvmlP2pStatus status;
+    return nvml->get_device(json_get_integer(gpu, "index"), &one) == NVML_SUCCESS &&
+           nvml->get_device(json_get_integer(peer, "index"), &other) == NVML_SUCCESS &&
+           nvml->get_p2p_status(one, other, NVML_P2P_CAPS_INDEX_NVLINK, &status) == NVML_SUCCESS &&
+           status == NVML_P2P_STATUS_OK;
+}
+
+/* Gives the number to every card that NVLink joins to this one, directly or through others. */
+static void spread_island(const Nvml *nvml, const json_t *gpus, json_t *gpu, json_int_t island)
+{
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        json_t *peer = json_array_get(gpus, i);
+        if (peer != gpu && !json_get_integer(peer, "island") && are_linked(nvml, gpu, peer)) {
+            json_object_set_new(gpu, "island", json_integer(island));
+            json_object_set_new(peer, "island", json_integer(island));
+            spread_island(nvml, gpus, peer, island);
+        }
+    }
+}
+
+static void find_islands(const Nvml *nvml, const json_t *gpus)
+{
+    json_int_t next = 1;
+    for (size_t i = 0; nvml->get_p2p_status && i < json_array_size(gpus); i++) {
+        json_t *gpu = json_array_get(gpus, i);
+        if (!json_get_integer(gpu, "island")) {
+            spread_island(nvml, gpus, gpu, next);
+            next += json_get_integer(gpu, "island") == next;
+        }
+    }
+}
+
 json_t *gpus_find(GError **problem)
 {
     json_t *gpus = json_array();
@@ -74,6 +135,7 @@ json_t *gpus_find(GError **problem)
     Nvml nvml;
     if (find_functions(library, &nvml, problem) && check(&nvml, nvml.init(), problem)) {
         add_gpus(&nvml, gpus, problem);
+        find_islands(&nvml, gpus);
         nvml.shutdown();
     }
     dlclose(library);

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 
-/* An array of {id, index, model, memory_bytes}. A machine without the library simply has none.
- * If the library fails, *problem says why, and the array has the cards that did answer. */
+/* An array of {id, index, model, memory_bytes, island, numa}. A machine without the library simply
+ * has none. If the library fails, *problem says why, and the array has the cards that did answer.
+ */
 json_t *gpus_find(GError **problem);

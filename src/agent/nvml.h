@@ -21,6 +21,22 @@ typedef struct {
     unsigned long long total, free, used; /* Bytes. */
 } NvmlMemory;
 
+typedef struct {
+    char legacy_bus_id[16];
+    unsigned domain, bus, device;
+    unsigned device_id, subsystem_id;
+    char bus_id[32];
+} NvmlPciInfo;
+
+typedef enum {
+    NVML_P2P_CAPS_INDEX_NVLINK = 2,
+} NvmlP2pCapability;
+
+typedef enum {
+    NVML_P2P_STATUS_OK = 0,
+    NVML_P2P_STATUS_NOT_SUPPORTED = 5,
+} NvmlP2pStatus;
+
 /* Declared for their types, and for the tests' stand-in to define. Nothing links against them. */
 NvmlResult nvmlInit_v2(void);
 NvmlResult nvmlShutdown(void);
@@ -30,3 +46,6 @@ NvmlResult nvmlDeviceGetHandleByIndex_v2(unsigned index, NvmlDevice **device);
 NvmlResult nvmlDeviceGetUUID(NvmlDevice *device, char *uuid, unsigned size);
 NvmlResult nvmlDeviceGetName(NvmlDevice *device, char *name, unsigned size);
 NvmlResult nvmlDeviceGetMemoryInfo(NvmlDevice *device, NvmlMemory *memory);
+NvmlResult nvmlDeviceGetPciInfo_v3(NvmlDevice *device, NvmlPciInfo *pci);
+NvmlResult nvmlDeviceGetP2PStatus(NvmlDevice *one, NvmlDevice *other, NvmlP2pCapability capability,
+                                  NvmlP2pStatus *status);

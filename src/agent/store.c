@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define LAUNCHER_BYTES_MAX (64 * MIB)
@@ -161,6 +162,12 @@ Store *store_open(const char *path, const char *launcher_path, GError **error)
     empty_trash(store);
     discard_unused_kits(store);
     return g_steal_pointer(&store);
+}
+
+int64_t store_disk_bytes(const Store *store)
+{
+    struct statvfs disk;
+    return fstatvfs(store->lock, &disk) == 0 ? (int64_t)(disk.f_blocks * disk.f_frsize) : 0;
 }
 
 json_t *store_list_workers(const Store *store)

@@ -40,7 +40,10 @@ struct Worker {
     FilterTask *filtering;
     LauncherState launcher;
     int64_t started_at_ms; /* Once set, the launcher is never called ready again. */
-    GQueue waiting_execs;  /* For a launcher that has yet to find a new agent. */
+
+    /* For a launcher that has yet to find a new agent. */
+    GQueue waiting_execs;
+    int64_t waiting_signal;
 };
 
 /* Takes over `details`, which may be NULL. */
@@ -119,6 +122,19 @@ static void pass_waiting_execs(Worker *worker)
     }
 }
 
+static void pass_waiting_signal(Worker *worker)
+{
+    int connection = worker->port ? port_connection(worker->port) : -1;
+    if (!worker->waiting_signal || connection < 0) {
+        return;
+    }
+    auto_record RecordWriter record = {0};
+    record_add_number(&record, "signal", worker->waiting_signal);
+    if (control_send_request(connection, CONTROL_SIGNAL, record_written(&record), -1)) {
+        worker->waiting_signal = 0;
+    }
+}
+
 static void on_filtered(const GError *error, void *data)
 {
     Worker *worker = data;
@@ -156,6 +172,7 @@ static void on_state(int64_t started_at_ms, void *data)
     }
     feed_nudge(worker->feed);
     pass_waiting_execs(worker);
+    pass_waiting_signal(worker);
 }
 
 static void on_output(void *data)
@@ -277,6 +294,12 @@ void worker_start(Worker *worker, const json_t *message)
         return;
     }
     worker->launcher = LAUNCHER_TOLD_TO_START;
+}
+
+void worker_signal(Worker *worker, const json_t *message)
+{
+    worker->waiting_signal = json_get_integer(message, "signal");
+    pass_waiting_signal(worker);
 }
 
 void worker_ack(Worker *worker, const json_t *message)

@@ -83,21 +83,67 @@ static size_t gather_children(ProcessList *list, size_t found, pid_t parent)
     return found;
 }
 
+static ProcessList list_descendants(pid_t top)
+{
+    ProcessList list = list_processes();
+    size_t found = gather_children(&list, 0, top);
+    for (size_t i = 0; i < found; i++) {
+        found = gather_children(&list, found, list.items[i].pid);
+    }
+    list.count = found;
+    return list;
+}
+
 bool descendants_signal(int number)
 {
     /* Process 1 of a container has the kernel do it, which leaves no race with fork(). */
     if (getpid() == 1) {
         return kill(-1, number) == 0;
     }
-    ProcessList list = list_processes();
-    size_t found = gather_children(&list, 0, getpid());
+    ProcessList list = list_descendants(getpid());
     bool reached = false;
-    for (size_t i = 0; i < found; i++) {
-        found = gather_children(&list, found, list.items[i].pid);
+    for (size_t i = 0; i < list.count; i++) {
         reached |= kill(list.items[i].pid, number) == 0;
     }
     free(list.items);
     return reached;
+}
+
+static bool has_handler(pid_t pid, int number)
+{
+    static const char label[] = "SigCgt:";
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/status", pid);
+    FILE *status = fopen(path, "re");
+    if (!status) {
+        return false;
+    }
+    unsigned long long caught = 0;
+    for (char line[256]; fgets(line, sizeof line, status);) {
+        if (strncmp(line, label, strlen(label)) == 0) {
+            caught = strtoull(line + strlen(label), NULL, 16);
+        }
+    }
+    fclose(status);
+    return caught >> (number - 1) & 1;
+}
+
+static bool signal_if_handled(pid_t pid, int number)
+{
+    return has_handler(pid, number) && kill(pid, number) == 0;
+}
+
+void descendants_warn(pid_t top, int number)
+{
+    ProcessList list = list_descendants(top);
+    bool reached = signal_if_handled(top, number);
+    for (size_t i = 0; i < list.count; i++) {
+        reached |= signal_if_handled(list.items[i].pid, number);
+    }
+    free(list.items);
+    if (!reached) {
+        kill(-top, number);
+    }
 }
 
 static bool reap_and_see_if_any_is_left(void)

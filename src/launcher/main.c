@@ -71,6 +71,14 @@ static void start_exec(Launcher *launcher, Record request, int *channel)
     }
 }
 
+static void warn_command(const Launcher *launcher, Record request)
+{
+    int number = (int)record_number(request, "signal", NSIG - 1, 0);
+    if (launcher->command.pid && number > 0) {
+        descendants_warn(launcher->command.pid, number);
+    }
+}
+
 static void serve_agent(Launcher *launcher)
 {
     ControlRequest request;
@@ -82,6 +90,8 @@ static void serve_agent(Launcher *launcher)
         start_command(launcher, record);
     } else if (request.kind == CONTROL_EXEC) {
         start_exec(launcher, record, &request.channel);
+    } else if (request.kind == CONTROL_SIGNAL) {
+        warn_command(launcher, record);
     } else {
         frames_refuse(request.channel, "this job began under an older Berth, which cannot do that");
     }

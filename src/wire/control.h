@@ -18,8 +18,9 @@ typedef enum {
     CONTROL_STATE = 'T',  /* protocol; started_at, once it has. First, and again at the start. */
     CONTROL_OUTPUT = 'O', /* The spool has more. */
     /* Requests, from the agent. */
-    CONTROL_START = 'S', /* arg..., env..., cwd, log_head_bytes, log_tail_bytes */
-    CONTROL_EXEC = 'X',  /* arg..., tty, rows, columns, term; and the session's channel. */
+    CONTROL_START = 'S',  /* arg..., env..., cwd, log_head_bytes, log_tail_bytes */
+    CONTROL_EXEC = 'X',   /* arg..., tty, rows, columns, term; and the session's channel. */
+    CONTROL_SIGNAL = 'K', /* signal */
 } ControlKind;
 
 typedef enum {

@@ -1,7 +1,10 @@
 /* A stand-in for NVIDIA's management library, chosen through LD_LIBRARY_PATH.
  *
  *     STAND_IN_GPUS=N    the number of cards; without it, the driver is "not loaded"
- *     STAND_IN_LOST=I    card I has fallen off the bus */
+ *     STAND_IN_LOST=I    card I has fallen off the bus
+ *     STAND_IN_LINKED=N  NVLink joins the cards in runs of N, each only to those beside it
+ *
+ * Card I is at PCI address 0000:aI:00.0, in hexadecimal. */
 #include "agent/nvml.h"
 
 #include <stdio.h>
@@ -100,5 +103,23 @@ NvmlResult nvmlDeviceGetName(__attribute__((unused)) NvmlDevice *device, char *n
 NvmlResult nvmlDeviceGetMemoryInfo(__attribute__((unused)) NvmlDevice *device, NvmlMemory *memory)
 {
     *memory = (NvmlMemory){.total = 16ULL << 30, .free = 16ULL << 30};
+    return NVML_SUCCESS;
+}
+
+NvmlResult nvmlDeviceGetPciInfo_v3(NvmlDevice *device, NvmlPciInfo *pci)
+{
+    *pci = (NvmlPciInfo){.bus = 0xa0 + device->index};
+    return result_of_printing(
+        snprintf(pci->bus_id, sizeof pci->bus_id, "00000000:%02X:00.0", pci->bus),
+        sizeof pci->bus_id);
+}
+
+NvmlResult nvmlDeviceGetP2PStatus(NvmlDevice *one, NvmlDevice *other, NvmlP2pCapability capability,
+                                  NvmlP2pStatus *status)
+{
+    long run = setting("STAND_IN_LINKED"), a = one->index, b = other->index;
+    int linked = capability == NVML_P2P_CAPS_INDEX_NVLINK && run > 0 && a / run == b / run &&
+                 labs(a - b) == 1;
+    *status = linked ? NVML_P2P_STATUS_OK : NVML_P2P_STATUS_NOT_SUPPORTED;
     return NVML_SUCCESS;
 }
