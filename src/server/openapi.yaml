@@ -695,7 +695,9 @@ paths:
       operationId: getJobLog
       summary: All that is kept of one attempt's output so far. A line marks where the middle was dropped.
       x-permission: job-view
-      parameters: [&attempt {name: attempt, in: query, description: The latest by default, schema: *integer}]
+      parameters:
+        - &attempt {name: attempt, in: query, description: The latest by default, schema: *integer}
+        - &worker {name: worker, in: query, description: Its rank; 0 by default, schema: *integer}
       responses:
         "200": {description: OK, content: {text/plain: {schema: *binary}}}
         default: *error
@@ -707,6 +709,7 @@ paths:
       x-permission: job-view
       parameters:
         - *attempt
+        - *worker
         - *wait
         - {name: offset, in: query, description: In bytes; 0 by default, schema: *integer}
         - {name: tail, in: query, description: Start this many lines before the end instead, schema: *integer}
@@ -747,6 +750,7 @@ paths:
         columns}. The server sends `O` and output, `E` and standard error (never with a tty), and
         last `X` and {exit_code} or {error}. Hanging up ends the command.
       x-permission: job-operate
+      parameters: [*worker]
       responses: *upgraded
 
 components:

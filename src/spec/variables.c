@@ -18,9 +18,9 @@ bool variable_check_name(const char *name, GError **error)
                     "\"%.60s\" cannot name a variable; use letters, digits and _, as in HF_TOKEN",
                     name);
     }
-    static const char *const reserved[] = {"BERTH_JOB_ID",           "BERTH_JOB_NAME",
-                                           "BERTH_ATTEMPT",          "BERTH_GPUS",
-                                           "NVIDIA_VISIBLE_DEVICES", NULL};
+    static const char *const reserved[] = {
+        "BERTH_JOB_ID", "BERTH_JOB_NAME", "BERTH_ATTEMPT",          "BERTH_GPUS",
+        "BERTH_RANK",   "BERTH_WORKERS",  "NVIDIA_VISIBLE_DEVICES", NULL};
     return !g_strv_contains(reserved, name) ||
            fail(error, ERROR_INVALID, "%s is set by Berth and cannot be changed", name);
 }

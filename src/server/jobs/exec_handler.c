@@ -34,15 +34,20 @@ static int open_channel(json_t *request, void *data, GError **error)
 {
     const Call *call = data;
     g_autoptr(Job) job = await_running(call, error);
+    int rank = 0;
+    if (!job || !call_rank(call, job, &rank, error)) {
+        return -1;
+    }
     g_autoptr(Link) link =
-        job ? nodes_link(call->server->nodes, job->placement->workers[0].node, error) : NULL;
+        nodes_link(call->server->nodes, job->placement->workers[rank].node, error);
     if (!link) {
         return -1;
     }
     char worker[WORKER_ID_TEXT_SIZE];
     json_t *message = json_copy(request);
     json_object_set_new(message, "type", json_string("exec"));
-    json_object_set_new(message, "worker", json_string(worker_id_format(job_worker(job), worker)));
+    json_object_set_new(message, "worker",
+                        json_string(worker_id_format(job_worker(job, rank), worker)));
     g_message("%s entered job %" PRId64 " of %s", call->actor.name, job->id, job->user);
     return link_open_channel(link, message, error);
 }
@@ -55,5 +60,6 @@ static void serve(WebSocket *client, void *call)
 bool exec_in_job(Call *call, GError **error)
 {
     g_autoptr(Job) job = await_running(call, error);
-    return job && http_respond_websocket(call->http, serve, call, error);
+    return job && call_rank(call, job, &(int){0}, error) &&
+           http_respond_websocket(call->http, serve, call, error);
 }

@@ -320,7 +320,7 @@ JobFacts job_facts(const Job *job)
     };
 }
 
-WorkerId job_worker(const Job *job)
+WorkerId job_worker(const Job *job, int rank)
 {
-    return (WorkerId){job->id, job->attempt, 0};
+    return (WorkerId){job->id, job->attempt, rank};
 }

@@ -97,7 +97,7 @@ bool job_is_blocked(const Job *job);
 /* What the scheduler needs to know, borrowed from the job. */
 JobFacts job_facts(const Job *job);
 
-WorkerId job_worker(const Job *job);
+WorkerId job_worker(const Job *job, int rank);
 
 /* A list of {rank, node, gpus}; empty for NULL. */
 json_t *placement_to_json(const Placement *placement);

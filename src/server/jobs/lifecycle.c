@@ -116,7 +116,7 @@ typedef enum {
 
 static Sequel sequel_to(const Job *job, const Verdict *verdict)
 {
-    if (job->state != JOB_STOPPING) {
+    if (job->state != JOB_STOPPING || job_is_failing(job)) {
         return verdict->state == JOB_FAILED && job->retries_left > 0 ? SEQUEL_RETRY : SEQUEL_NONE;
     }
     if (verdict->cause == CAUSE_PREEMPTED || verdict->cause == CAUSE_DRAINED) {
@@ -147,15 +147,34 @@ static bool act_on_verdict(Txn *txn, Job *job, const Verdict *verdict, int64_t e
     return job_move(txn, job, JOB_PENDING, CAUSE_NONE, message, error);
 }
 
+/* A short command, or one that ran during an outage, ends before we have heard that it began. */
+static bool catch_up_with_start(Txn *txn, Job *job, const Ending *ending, GError **error)
+{
+    bool ran = !ending->failure && (ending->started_ms || ending->exit_code != NO_EXIT_CODE);
+    return !ran || job_mark_running(txn, job, ending->started_ms, error);
+}
+
+bool job_lose_worker(Txn *txn, Job *job, const Ending *ending, GError **error)
+{
+    if (job->state != JOB_STARTING && job->state != JOB_RUNNING) {
+        return true;
+    }
+    if (!catch_up_with_start(txn, job, ending, error)) {
+        return false;
+    }
+    const Server *server = txn->context;
+    Verdict verdict = verdict_for(job, ending);
+    g_autofree char *message = verdict.message;
+    job->exit_code = verdict.exit_code;
+    return job_stop(txn, job, verdict.cause, message, server->config->stop_grace_s, error);
+}
+
 bool job_end(Txn *txn, Job *job, const Ending *ending, GError **error)
 {
     if (!job_state_is_active(job->state)) {
         return true;
     }
-    /* A short command, or one that ran during an outage, ends before we have heard that it began.
-     */
-    bool ran = !ending->failure && (ending->started_ms || ending->exit_code != NO_EXIT_CODE);
-    if (ran && !job_mark_running(txn, job, ending->started_ms, error)) {
+    if (!catch_up_with_start(txn, job, ending, error)) {
         return false;
     }
     Verdict verdict = verdict_for(job, ending);

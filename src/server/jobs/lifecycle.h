@@ -21,3 +21,6 @@ bool job_restart(Txn *txn, Job *job, const char *by, int64_t grace_s, GError **e
 /* The attempt's processes are gone: frees what it held, and finishes the job or queues it again.
  * Does nothing unless the job is active, so an end is recorded once. */
 bool job_end(Txn *txn, Job *job, const Ending *ending, GError **error);
+
+/* One worker has failed while others go on. They are stopped, and its verdict becomes the job's. */
+bool job_lose_worker(Txn *txn, Job *job, const Ending *ending, GError **error);

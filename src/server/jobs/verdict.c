@@ -15,6 +15,19 @@ static Verdict failed(Cause cause, int exit_code, char *message)
     return (Verdict){JOB_FAILED, cause, exit_code, message};
 }
 
+bool ending_is_success(const Ending *ending)
+{
+    return !ending->failure && !ending->signal && ending->exit_code == 0;
+}
+
+bool job_is_failing(const Job *job)
+{
+    Cause cause = job->cause;
+    return job->state == JOB_STOPPING &&
+           (cause == CAUSE_EXIT_CODE || cause == CAUSE_SIGNAL || cause == CAUSE_OUT_OF_MEMORY ||
+            cause == CAUSE_COMMAND_NOT_FOUND || cause == CAUSE_START_FAILED || cause == CAUSE_LOST);
+}
+
 /* We ended it, so our reason stands, however the command took the signal. */
 static Verdict after_stop(const Job *job, const Ending *ending, int exit_code)
 {
@@ -33,12 +46,8 @@ static Verdict out_of_memory(const Job *job, int exit_code)
         g_strdup_printf("ran out of memory at its limit of %s; ask for more with --memory", limit));
 }
 
-Verdict verdict_for(const Job *job, const Ending *ending)
+static Verdict on_its_own(const Job *job, const Ending *ending, int code)
 {
-    int code = ending->signal ? SHELL_SIGNAL_BASE + ending->signal : ending->exit_code;
-    if (job->state == JOB_STOPPING) {
-        return after_stop(job, ending, code);
-    }
     if (ending->failure) {
         return failed(ending->command_not_found ? CAUSE_COMMAND_NOT_FOUND : CAUSE_START_FAILED,
                       code, g_strdup(ending->failure));
@@ -69,4 +78,21 @@ Verdict verdict_for(const Job *job, const Ending *ending)
             g_strdup("exited with code 127, a shell's \"command not found\"; see its log"));
     }
     return failed(CAUSE_EXIT_CODE, code, g_strdup_printf("exited with code %d", code));
+}
+
+Verdict verdict_for(const Job *job, const Ending *ending)
+{
+    int code = ending->signal ? SHELL_SIGNAL_BASE + ending->signal : ending->exit_code;
+    if (job_is_failing(job)) {
+        return failed(job->cause, job->exit_code, g_strdup(job->reason));
+    }
+    if (job->state == JOB_STOPPING) {
+        return after_stop(job, ending, code);
+    }
+    Verdict verdict = on_its_own(job, ending, code);
+    if (verdict.state == JOB_FAILED && job->request.workers > 1) {
+        g_autofree char *unnamed = verdict.message;
+        verdict.message = g_strdup_printf("worker %d: %s", ending->rank, unnamed);
+    }
+    return verdict;
 }

@@ -5,6 +5,7 @@
 
 /* What the engine, the agent and the launcher each reported. A time is 0 if unknown. */
 typedef struct {
+    int rank; /* Of the worker that it tells of. */
     int64_t started_ms, ended_ms;
     int exit_code; /* NO_EXIT_CODE if none was recorded. */
     int signal;
@@ -19,6 +20,11 @@ typedef struct {
     int exit_code;
     char *message;
 } Verdict;
+
+bool ending_is_success(const Ending *ending);
+
+/* Whether it is stopping because one of its workers has failed. */
+bool job_is_failing(const Job *job);
 
 /* The caller frees the message. */
 Verdict verdict_for(const Job *job, const Ending *ending);

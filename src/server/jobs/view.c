@@ -2,6 +2,8 @@
 
 #include "server/jobs/explanation.h"
 
+#include <inttypes.h>
+
 typedef enum {
     KEY_ID,
     KEY_NAME,
@@ -215,4 +217,19 @@ Job *call_job(const Call *call, GError **error)
 {
     g_auto(DbReader) reader = db_read(call->server->readers, error);
     return reader.db ? job_load(reader.db, call->id, error) : NULL;
+}
+
+bool call_rank(const Call *call, const Job *job, int *rank, GError **error)
+{
+    int64_t given = 0;
+    if (!call_query_integer(call, "worker", 0, G_MAXINT64, &given, error)) {
+        return false;
+    }
+    if (given >= job->request.workers) {
+        return fail(error, ERROR_NOT_FOUND,
+                    "job %" PRId64 " has no worker %" PRId64 "; its last is worker %d", job->id,
+                    given, job->request.workers - 1);
+    }
+    *rank = (int)given;
+    return true;
 }

@@ -17,3 +17,6 @@ bool call_reply_job(Call *call, int status, const Job *job, GError **error);
 
 /* The job that the call's path names, as it is now. */
 Job *call_job(const Call *call, GError **error);
+
+/* The rank that the query's `worker` names; 0 by default. */
+bool call_rank(const Call *call, const Job *job, int *rank, GError **error);

@@ -53,7 +53,7 @@ static void send_signal(void *context, void *data)
     const Job *job = data;
     g_autoptr(JobSpec) spec = job_spec(job, NULL);
     for (int rank = 0; spec && rank < job->placement->count; rank++) {
-        json_t *message = node_message("signal", (WorkerId){job->id, job->attempt, rank});
+        json_t *message = node_message("signal", job_worker(job, rank));
         json_object_set_new(message, "signal", json_integer(spec->warn_signal));
         nodes_send(server->nodes, job->placement->workers[rank].node, message);
     }

@@ -26,8 +26,8 @@ static bool choose_worker(const Call *call, WorkerId *worker, GError **error)
         return fail(error, ERROR_NOT_FOUND, "job %" PRId64 " has had only %d attempt%s", job->id,
                     job->attempt, job->attempt == 1 ? "" : "s");
     }
-    *worker = (WorkerId){job->id, (int)attempt, 0};
-    return true;
+    *worker = (WorkerId){job->id, (int)attempt};
+    return call_rank(call, job, &worker->rank, error);
 }
 
 typedef struct {

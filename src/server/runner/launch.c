@@ -22,15 +22,17 @@ static const char *as_seen(const Server *server, const char *source, const char 
 
 bool launch_make_folders(Server *server, const Job *job, GError **error)
 {
-    log_make_room(server, job_worker(job));
+    for (int rank = 0; rank < job->placement->count; rank++) {
+        log_make_room(server, job_worker(job, rank));
+    }
     return home_make(server, job, error) && workdir_make(server, job, error);
 }
 
-json_t *launch_prepare_message(const Server *server, const Job *job, int64_t log_offset)
+json_t *launch_prepare_message(const Server *server, const Job *job, int rank, int64_t log_offset)
 {
     bool isolated = !server_is_single_user(server);
     Uid identity = isolated ? job->identity : (Uid){geteuid(), getegid()};
-    json_t *message = node_message("prepare", job_worker(job));
+    json_t *message = node_message("prepare", job_worker(job, rank));
     json_object_set_new(message, "uid", json_integer(identity.uid));
     json_object_set_new(message, "gid", json_integer(identity.gid));
     json_object_set_new(message, "isolated", json_boolean(isolated));
@@ -73,7 +75,8 @@ static GArray *list_mounts(const Server *server, const Job *job, const json_t *p
     return mounts;
 }
 
-void launch_container(Server *server, const Job *job, const GArray *groups, const json_t *prepared)
+void launch_container(Server *server, const Job *job, int rank, const GArray *groups,
+                      const json_t *prepared)
 {
     g_autoptr(GArray) mounts = list_mounts(server, job, prepared);
     const char *folders[3];
@@ -83,10 +86,11 @@ void launch_container(Server *server, const Job *job, const GArray *groups, cons
     }
     g_autofree char *launcher = g_build_filename(folders[0], "berth-launcher", NULL);
     g_autofree char *hostname = g_strdup_printf("job-%" PRId64, job->id);
-    g_autoptr(json_t) inventory = nodes_inventory(server->nodes, job->placement->workers[0].node);
-    g_autoptr(GArray) gpus = inventory_gpus(inventory, job->placement->workers[0].gpus);
+    const WorkerPlace *place = &job->placement->workers[rank];
+    g_autoptr(json_t) inventory = nodes_inventory(server->nodes, place->node);
+    g_autoptr(GArray) gpus = inventory_gpus(inventory, place->gpus);
     const ContainerSpec spec = {
-        .id = job_worker(job),
+        .id = job_worker(job, rank),
         .image = job->image_digest ? job->image_digest : IMAGE_HOST,
         .hostname = hostname,
         .argv = (char *const[]){launcher, (char *)folders[1], (char *)folders[2], NULL},
@@ -98,6 +102,7 @@ void launch_container(Server *server, const Job *job, const GArray *groups, cons
         .group_count = groups->len,
         .cpu_milli = job->request.each.cpu_milli,
         .memory_bytes = job->request.each.memory_bytes,
+        .disk_bytes = job->request.disk_bytes,
         .pids_max = server->config->pids_max,
         .gpus = (const ContainerGpu *)gpus->data,
         .gpu_count = gpus->len,
@@ -124,7 +129,7 @@ static bool add_secrets(Server *server, const Job *job, const JobSpec *spec, jso
     return reader.db;
 }
 
-static json_t *own_variables(const Server *server, const Job *job, const char *cwd)
+static json_t *own_variables(const Server *server, const Job *job, int rank, const char *cwd)
 {
     g_autofree char *home = home_path(server, job);
     /* OpenMP would start a thread for each of the machine's cores, to be throttled by the CPU
@@ -140,14 +145,16 @@ static json_t *own_variables(const Server *server, const Job *job, const char *c
     json_object_set_new(variables, "BERTH_JOB_ID", json_sprintf("%" PRId64, job->id));
     json_object_set_new(variables, "BERTH_JOB_NAME", json_text(job->name));
     json_object_set_new(variables, "BERTH_ATTEMPT", json_sprintf("%d", job->attempt));
+    json_object_set_new(variables, "BERTH_RANK", json_sprintf("%d", rank));
+    json_object_set_new(variables, "BERTH_WORKERS", json_sprintf("%d", job->placement->count));
     return variables;
 }
 
 /* Each layer overrides the one before: our defaults, the site's, the job's, its secrets. */
-static json_t *list_variables(Server *server, const Job *job, const JobSpec *spec, const char *cwd,
-                              GError **error)
+static json_t *list_variables(Server *server, const Job *job, int rank, const JobSpec *spec,
+                              const char *cwd, GError **error)
 {
-    g_autoptr(json_t) variables = own_variables(server, job, cwd);
+    g_autoptr(json_t) variables = own_variables(server, job, rank, cwd);
     if (*server->config->ca_certificates) {
         g_autofree char *bundle = state_path(server->state, CA_BUNDLE_FILE);
         ca_bundle_add_variables(variables, as_seen(server, bundle, CA_BUNDLE_IN_CONTAINER));
@@ -166,7 +173,7 @@ static json_t *list_variables(Server *server, const Job *job, const JobSpec *spe
     return assignments;
 }
 
-json_t *launch_start_message(Server *server, const Job *job, GError **error)
+json_t *launch_start_message(Server *server, const Job *job, int rank, GError **error)
 {
     g_autoptr(JobSpec) spec = job_spec(job, error);
     if (!spec) {
@@ -174,11 +181,11 @@ json_t *launch_start_message(Server *server, const Job *job, GError **error)
     }
     g_autofree char *own_folder = workdir_path(server, job);
     const char *cwd = spec->workdir ?: as_seen(server, own_folder, WORKDIR_IN_CONTAINER);
-    json_t *variables = list_variables(server, job, spec, cwd, error);
+    json_t *variables = list_variables(server, job, rank, spec, cwd, error);
     if (!variables) {
         return NULL;
     }
-    json_t *message = node_message("start", job_worker(job));
+    json_t *message = node_message("start", job_worker(job, rank));
     json_object_set_new(message, "command", json_from_strv(spec->command));
     json_object_set_new(message, "env", variables);
     json_object_set_new(message, "cwd", json_text(cwd));

@@ -8,10 +8,11 @@
 bool launch_make_folders(Server *server, const Job *job, GError **error);
 
 /* The node protocol's `prepare`. */
-json_t *launch_prepare_message(const Server *server, const Job *job, int64_t log_offset);
+json_t *launch_prepare_message(const Server *server, const Job *job, int rank, int64_t log_offset);
 
 /* Has the engine start the launcher. `prepared` is the agent's answer to `prepare`. */
-void launch_container(Server *server, const Job *job, const GArray *groups, const json_t *prepared);
+void launch_container(Server *server, const Job *job, int rank, const GArray *groups,
+                      const json_t *prepared);
 
 /* The node protocol's `start`, which holds the job's secrets in the clear. */
-json_t *launch_start_message(Server *server, const Job *job, GError **error);
+json_t *launch_start_message(Server *server, const Job *job, int rank, GError **error);

@@ -65,6 +65,11 @@ void report_time_limit(Server *server, WorkerId worker)
     post(server, worker, stop_at_limit, &(Ending){0});
 }
 
+void report_failure(Server *server, WorkerId worker, const Ending *ending)
+{
+    post(server, worker, job_lose_worker, ending);
+}
+
 void report_end(Server *server, WorkerId worker, const Ending *ending)
 {
     post(server, worker, job_end, ending);

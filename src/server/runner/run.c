@@ -1,77 +1,135 @@
 #include "server/runner/run.h"
 
 #include "base/clock.h"
-#include "server/logs/logs.h"
-#include "server/nodes/nodes.h"
-#include "server/runner/launch.h"
 #include "server/runner/report.h"
-
-#include <signal.h>
 
 enum {
     /* A timer is set for at most this long and then set again, so that it follows the wall clock.
      */
     TIMER_MAX_MS = 3600 * 1000,
-    EXIT_CODE_MAX = 255,
 };
 
-static void advance(Run *run);
-
-Run *run_new(Server *server, Job *job, Phase phase)
+Run *run_new(Server *server, Job *job, GHashTable *inherited)
 {
-    Run *run = g_new0(Run, 1);
-    *run = (Run){.server = server, .id = job_worker(job), .job = job_ref(job), .phase = phase};
-    run->ending.exit_code = NO_EXIT_CODE;
+    Run *run = g_new(Run, 1);
+    *run = (Run){
+        .server = server,
+        .job = job_ref(job),
+        .id = job_worker(job, 0),
+        .member_count = job->placement->count,
+        .members = g_new(Member, job->placement->count),
+        .seen_starting = job->state == JOB_STARTING,
+        .released = job->state == JOB_RUNNING,
+    };
+    /* Past the start, a container that is not there has been lost. */
+    Phase without_container = job->state == JOB_STARTING ? PHASE_FOLDERS : PHASE_DRAINING;
+    for (int rank = 0; rank < run->member_count; rank++) {
+        WorkerId id = job_worker(job, rank);
+        member_init(&run->members[rank], run, rank,
+                    g_hash_table_remove(inherited, &id) ? PHASE_CONTAINED : without_container);
+        member_brief_agent(&run->members[rank]);
+    }
     return run;
 }
 
-const char *run_node(const Run *run)
+static int count_in_phase(const Run *run, Phase phase)
 {
-    return run->job->placement->workers[0].node;
-}
-
-static void tell_agent(const Run *run, json_t *message)
-{
-    nodes_send(run->server->nodes, run_node(run), message);
-}
-
-void run_brief_agent(Run *run)
-{
-    if (run->phase == PHASE_FOLDERS || run->phase == PHASE_RECORDING) {
-        return;
+    int count = 0;
+    for (int rank = 0; rank < run->member_count; rank++) {
+        count += run->members[rank].phase == phase;
     }
-    int64_t log_offset = logs_expect(run->server->logs, run->id, run_node(run));
-    tell_agent(run, launch_prepare_message(run->server, run->job, log_offset));
-    if (run->phase == PHASE_DRAINING) {
-        tell_agent(run, node_message("finish", run->id));
-    }
+    return count;
 }
 
-static void drain(Run *run)
+bool run_needs_folders(const Run *run)
 {
-    run->phase = PHASE_DRAINING;
-    tell_agent(run, node_message("finish", run->id));
+    return count_in_phase(run, PHASE_FOLDERS) > 0;
 }
 
-/* The first failure is the cause, and later ones its consequences. */
-static void note_failure(Run *run, const char *message)
+Member *run_member(const Run *run, WorkerId id)
 {
-    if (!run->ending.failure) {
-        run->ending.failure = g_strdup(message);
+    bool ours = id.attempt == run->id.attempt && id.rank >= 0 && id.rank < run->member_count;
+    return ours ? &run->members[id.rank] : NULL;
+}
+
+void run_brief_agent(const Run *run, const char *node)
+{
+    for (int rank = 0; rank < run->member_count; rank++) {
+        if (g_str_equal(member_node(&run->members[rank]), node)) {
+            member_brief_agent(&run->members[rank]);
+        }
     }
 }
 
-static void release_command(Run *run)
+static void advance_members(Run *run)
 {
-    g_autoptr(GError) error = NULL;
-    json_t *start = launch_start_message(run->server, run->job, &error);
-    run->launcher_ready = false;
-    if (start) {
-        tell_agent(run, start);
-    } else {
-        note_failure(run, error->message);
+    for (int rank = 0; rank < run->member_count; rank++) {
+        member_advance(&run->members[rank]);
     }
 }
+
+/* One that has started shows that all were ready, before a server died in releasing them. */
+static bool may_release(const Run *run)
+{
+    int ready = 0;
+    for (int rank = 0; rank < run->member_count; rank++) {
+        if (run->members[rank].started) {
+            return true;
+        }
+        ready += member_is_ready(&run->members[rank]);
+    }
+    return ready == run->member_count;
+}
+
+/* By the workers' own clocks, since news of several can arrive in any order. One that recorded no
+ * time never ran or vanished, which no other's failure would have caused. */
+static const Ending *first_failure(const Run *run)
+{
+    const Ending *first = NULL;
+    for (int rank = 0; rank < run->member_count; rank++) {
+        const Ending *ending = &run->members[rank].ending;
+        if (run->members[rank].phase == PHASE_OVER && !ending_is_success(ending) &&
+            (!first || ending->ended_ms < first->ended_ms)) {
+            first = ending;
+        }
+    }
+    return first;
+}
+
+static void record_end(Run *run)
+{
+    const Ending *failure = first_failure(run);
+    Ending whole = failure ? *failure : run->members[0].ending;
+    for (int rank = 0; rank < run->member_count; rank++) {
+        const Ending *ending = &run->members[rank].ending;
+        whole.ended_ms = MAX(whole.ended_ms, ending->ended_ms);
+        whole.out_of_memory |= !failure && ending->out_of_memory;
+    }
+    run->end_reported = true;
+    report_end(run->server, run->id, &whole);
+}
+
+/* A worker that is still draining may turn out to have failed earlier, so that is waited for. */
+static void watch_for_failure(Run *run)
+{
+    const Ending *failure = first_failure(run);
+    if (failure && !run->failure_reported && count_in_phase(run, PHASE_DRAINING) == 0) {
+        run->failure_reported = true;
+        report_failure(run->server, run->id, failure);
+    }
+}
+
+static bool has_live_container(const Run *run)
+{
+    for (int rank = 0; rank < run->member_count; rank++) {
+        if (run->members[rank].phase == PHASE_CONTAINED && run->members[rank].container_up) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void advance(Run *run);
 
 static gboolean on_timer(void *data)
 {
@@ -83,7 +141,11 @@ static gboolean on_timer(void *data)
 
 static void watch_time_limit(Run *run)
 {
-    int64_t left_ms = run->job->started_ms + run->job->request.time_limit_s * 1000 - clock_now_ms();
+    const Job *job = run->job;
+    if (job->state != JOB_RUNNING || !job->request.time_limit_s || !has_live_container(run)) {
+        return;
+    }
+    int64_t left_ms = job->started_ms + job->request.time_limit_s * 1000 - clock_now_ms();
     if (left_ms > 0) {
         run->timer = g_timeout_add(MIN(left_ms, TIMER_MAX_MS), on_timer, run);
     } else {
@@ -91,112 +153,69 @@ static void watch_time_limit(Run *run)
     }
 }
 
-static void steer_container(Run *run)
-{
-    const Job *job = run->job;
-    if (job->state == JOB_STOPPING) {
-        engine_stop(run->server->engine, run->id, MAX(job->kill_at_ms - clock_now_ms(), 0));
-        return;
-    }
-    if (run->container_up && run->launcher_ready && !run->ending.failure) {
-        release_command(run);
-    }
-    if (run->ending.failure) {
-        engine_stop(run->server->engine, run->id, 0);
-    } else if (run->container_up && job->state == JOB_RUNNING && job->request.time_limit_s) {
-        watch_time_limit(run);
-    }
-}
-
-/* Takes whatever step is now due. Safe to call at any time. */
+/* Takes whatever step is now due for the gang as a whole. Safe to call at any time. */
 static void advance(Run *run)
 {
     g_clear_handle_id(&run->timer, g_source_remove);
-    if (run->phase == PHASE_CONTAINED) {
-        steer_container(run);
-    } else if (run->phase == PHASE_PREPARING &&
-               (run->job->state == JOB_STOPPING || run->ending.failure)) {
-        drain(run);
+    if (!run->released && may_release(run)) {
+        run->released = true;
+        advance_members(run);
+    }
+    if (count_in_phase(run, PHASE_OVER) < run->member_count) {
+        watch_for_failure(run);
+        watch_time_limit(run);
+    } else if (!run->end_reported) {
+        record_end(run);
     }
 }
 
 void run_update(Run *run, Job *job)
 {
-    g_autoptr(Job) previous G_GNUC_UNUSED = run->job;
+    g_autoptr(Job) previous = run->job;
     run->job = job_ref(job);
+    advance_members(run);
     advance(run);
 }
 
 void run_folders_made(Run *run, GArray *groups, const char *failure)
 {
-    note_failure(run, failure);
     run->groups = g_array_ref(groups);
-    run->phase = PHASE_PREPARING;
-    run_brief_agent(run);
+    for (int rank = 0; rank < run->member_count; rank++) {
+        member_folders_made(&run->members[rank], failure);
+    }
+    advance_members(run);
     advance(run);
 }
 
-void run_container_event(Run *run, const ContainerEvent *event)
+void run_container_event(Member *member, const ContainerEvent *event)
 {
-    if (event->kind == CONTAINER_STARTED) {
-        run->container_up = true;
-    } else {
-        run->ending.out_of_memory = event->out_of_memory;
-        note_failure(run, event->failure);
-        drain(run);
-    }
-    advance(run);
+    member_container_event(member, event);
+    member_advance(member);
+    advance(member->run);
 }
 
-static void record_end(Run *run, const json_t *status)
+void run_hear(Member *member, const json_t *message)
 {
-    Ending *ending = &run->ending;
-    const json_t *exit_code = json_object_get(status, "exit_code");
-    const char *failure = json_get_text(status, "failure");
-    ending->started_ms = json_get_integer(status, "started_at");
-    ending->ended_ms = json_get_integer(status, "ended_at");
-    ending->signal = (int)CLAMP(json_get_integer(status, "signal"), 0, NSIG);
-    if (json_is_integer(exit_code)) {
-        ending->exit_code = (int)CLAMP(json_integer_value(exit_code), 0, EXIT_CODE_MAX);
-    }
-    if (failure) {
-        ending->command_not_found = g_str_equal(failure, "not_found");
-        note_failure(run, json_get_text(status, "message") ?: "the command could not be started");
-    }
-    run->phase = PHASE_RECORDING;
-    report_end(run->server, run->id, ending);
+    member_hear(member, message);
+    member_advance(member);
+    advance(member->run);
 }
 
-void run_hear(Run *run, const json_t *message)
+void run_clear_away(const Run *run)
 {
-    const char *type = json_get_text(message, "type") ?: "";
-    if (g_str_equal(type, "prepared") && run->phase == PHASE_PREPARING) {
-        run->phase = PHASE_CONTAINED;
-        launch_container(run->server, run->job, run->groups, message);
-    } else if (g_str_equal(type, "ready")) {
-        run->launcher_ready = true;
-    } else if (g_str_equal(type, "started") && run->job->state == JOB_STARTING) {
-        report_start(run->server, run->id, json_get_integer(message, "at"));
-    } else if (g_str_equal(type, "failed") && run->job->state == JOB_STARTING) {
-        note_failure(run, json_get_text(message, "message") ?: "the node could not prepare it");
-    } else if (g_str_equal(type, "finished") && run->phase == PHASE_DRAINING) {
-        record_end(run, message);
+    for (int rank = 0; rank < run->member_count; rank++) {
+        member_clear_away(&run->members[rank]);
     }
-    advance(run);
-}
-
-void run_clear_away(Run *run)
-{
-    logs_finish(run->server->logs, run->id);
-    tell_agent(run, node_message("forget", run->id));
-    engine_remove(run->server->engine, run->id);
 }
 
 void run_free(Run *run)
 {
+    for (int rank = 0; rank < run->member_count; rank++) {
+        member_clear(&run->members[rank]);
+    }
     g_clear_handle_id(&run->timer, g_source_remove);
     g_clear_pointer(&run->groups, g_array_unref);
-    g_free(run->ending.failure);
+    g_free(run->members);
     job_unref(run->job);
     g_free(run);
 }

@@ -1,44 +1,43 @@
 /* One attempt of one job, from its placement to its recorded end. Main loop only.
  *
- * The command runs at most once: it is released only after the engine has a container that it will
- * find again, and that container is removed only after the end is committed. Resources are freed
- * only on the engine's word, never on a launcher's. */
+ * Its workers are a gang. No command is released until all are ready. The first to fail is
+ * committed as the reason to stop before any other is touched, so that a crash cannot mix up cause
+ * and effect. The end, which frees the resources, is recorded only when all are gone. */
 #pragma once
 
-#include "server/jobs/verdict.h"
-#include "server/server.h"
+#include "server/runner/member.h"
 
-typedef enum {
-    PHASE_FOLDERS,   /* Its home and working directory are being made. */
-    PHASE_PREPARING, /* The agent is making its socket and spool. */
-    PHASE_CONTAINED, /* The engine has it. */
-    PHASE_DRAINING,  /* No process is left; the agent is sending the last output. */
-    PHASE_RECORDING, /* The end is being committed. */
-} Phase;
-
-typedef struct {
+struct Run {
     Server *server;
-    WorkerId id;
-    Job *job; /* As last committed. */
-    Phase phase;
+    Job *job;    /* As last committed. */
+    WorkerId id; /* Of worker 0. */
     GArray *groups;
-    bool container_up, launcher_ready;
+    int member_count;
+    Member *members;    /* By rank. */
+    bool seen_starting; /* Else an earlier server saw to its start. */
+    bool released;      /* All have been ready. */
+    bool failure_reported, end_reported;
     guint timer;
-    Ending ending;
-} Run;
+};
 
-Run *run_new(Server *server, Job *job, Phase phase);
-const char *run_node(const Run *run);
+/* Takes its workers out of `inherited`, the WorkerIds of containers from before this server. */
+Run *run_new(Server *server, Job *job, GHashTable *inherited);
 
-/* Tells the agent where the run stands. Needed again whenever the agent reconnects. */
-void run_brief_agent(Run *run);
+/* Whether it waits for run_folders_made(). */
+bool run_needs_folders(const Run *run);
+
+/* NULL if that worker is not one of this run's. */
+Member *run_member(const Run *run, WorkerId id);
+
+/* Tells a node's agent where its workers stand. Needed whenever the agent reconnects. */
+void run_brief_agent(const Run *run, const char *node);
 
 /* What can happen to it. */
 void run_update(Run *run, Job *job);
 void run_folders_made(Run *run, GArray *groups, const char *failure);
-void run_container_event(Run *run, const ContainerEvent *event);
-void run_hear(Run *run, const json_t *message);
+void run_container_event(Member *member, const ContainerEvent *event);
+void run_hear(Member *member, const json_t *message);
 
-/* Once the end is committed: lets the engine and the agent forget it. */
-void run_clear_away(Run *run);
+/* Once the end is committed: lets the engine and the agents forget it. */
+void run_clear_away(const Run *run);
 void run_free(Run *run);

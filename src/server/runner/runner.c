@@ -51,15 +51,16 @@ static void leave_note(Note note)
     g_idle_add_full(G_PRIORITY_DEFAULT, take_note, g_memdup2(&note, sizeof note), note_free);
 }
 
-static Run *find_run(const Runner *runner, WorkerId id)
+static Member *find_member(const Runner *runner, WorkerId id)
 {
-    Run *run = g_hash_table_lookup(runner->runs, &id.job);
-    return run && worker_id_equal(&run->id, &id) ? run : NULL;
+    const Run *run = g_hash_table_lookup(runner->runs, &id.job);
+    return run ? run_member(run, id) : NULL;
 }
 
 static void take_folders(Runner *runner, Note *note)
 {
-    run_folders_made(find_run(runner, job_worker(note->job)), note->groups, note->failure);
+    run_folders_made(g_hash_table_lookup(runner->runs, &note->job->id), note->groups,
+                     note->failure);
 }
 
 /* On a pool thread: unpacking code and asking the directory for groups can both be slow. */
@@ -75,17 +76,11 @@ static void make_folders(void *job, void *data)
 
 static Run *begin_run(Runner *runner, Job *job)
 {
-    WorkerId id = job_worker(job);
-    Phase phase = PHASE_DRAINING; /* Its container should exist, and does not. */
-    if (g_hash_table_remove(runner->inherited, &id)) {
-        phase = PHASE_CONTAINED;
-    } else if (job->state == JOB_STARTING) {
-        phase = PHASE_FOLDERS;
+    Run *run = run_new(runner->server, job, runner->inherited);
+    if (run_needs_folders(run)) {
         g_thread_pool_push(runner->folder_makers, job_ref(job), NULL);
     }
-    Run *run = run_new(runner->server, job, phase);
     g_hash_table_insert(runner->runs, &run->id.job, run);
-    run_brief_agent(run);
     return run;
 }
 
@@ -114,10 +109,10 @@ void runner_update(Runner *runner, Job *job)
 
 static void take_container_event(Runner *runner, Note *note)
 {
-    Run *run = find_run(runner, note->event.id);
+    Member *member = find_member(runner, note->event.id);
     note->event.failure = note->failure;
-    if (run) {
-        run_container_event(run, &note->event);
+    if (member) {
+        run_container_event(member, &note->event);
     } else if (note->event.kind == CONTAINER_STARTED) {
         engine_stop(runner->server->engine, note->event.id, 0);
     } else {
@@ -136,16 +131,14 @@ static void take_hello(Runner *runner, const char *node, const json_t *hello)
     g_auto(GStrv) workers = json_to_strv(json_object_get(hello, "workers"));
     for (char **worker = workers; *worker; worker++) {
         WorkerId id;
-        if (worker_id_parse(*worker, &id) && !find_run(runner, id)) {
+        if (worker_id_parse(*worker, &id) && !find_member(runner, id)) {
             nodes_send(runner->server->nodes, node, node_message("forget", id));
         }
     }
     GHashTableIter runs;
     g_hash_table_iter_init(&runs, runner->runs);
     for (void *run; g_hash_table_iter_next(&runs, NULL, &run);) {
-        if (g_str_equal(run_node(run), node)) {
-            run_brief_agent(run);
-        }
+        run_brief_agent(run, node);
     }
 }
 
@@ -156,11 +149,12 @@ static void take_message(Runner *runner, Note *note)
         return;
     }
     WorkerId id;
-    Run *run =
-        worker_id_parse(json_get_text(note->message, "worker"), &id) ? find_run(runner, id) : NULL;
+    Member *member = worker_id_parse(json_get_text(note->message, "worker"), &id)
+                         ? find_member(runner, id)
+                         : NULL;
     /* An agent speaks only for the workers of its own node. */
-    if (run && g_str_equal(run_node(run), note->node)) {
-        run_hear(run, note->message);
+    if (member && g_str_equal(member_node(member), note->node)) {
+        run_hear(member, note->message);
     }
 }
 

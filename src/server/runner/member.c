@@ -1,0 +1,188 @@
+#include "server/runner/member.h"
+
+#include "base/clock.h"
+#include "server/logs/logs.h"
+#include "server/nodes/nodes.h"
+#include "server/runner/launch.h"
+#include "server/runner/report.h"
+#include "server/runner/run.h"
+
+#include <signal.h>
+
+enum {
+    EXIT_CODE_MAX = 255
+};
+
+void member_init(Member *member, Run *run, int rank, Phase phase)
+{
+    *member = (Member){run, job_worker(run->job, rank), phase,
+                       .ending = {.rank = rank, .exit_code = NO_EXIT_CODE}};
+}
+
+const char *member_node(const Member *member)
+{
+    return member->run->job->placement->workers[member->id.rank].node;
+}
+
+bool member_is_ready(const Member *member)
+{
+    return member->phase == PHASE_CONTAINED && member->container_up && member->launcher_ready &&
+           !member->ending.failure;
+}
+
+static void tell_agent(const Member *member, json_t *message)
+{
+    nodes_send(member->run->server->nodes, member_node(member), message);
+}
+
+void member_brief_agent(const Member *member)
+{
+    if (member->phase == PHASE_FOLDERS || member->phase == PHASE_OVER) {
+        return;
+    }
+    const Run *run = member->run;
+    int64_t log_offset = logs_expect(run->server->logs, member->id, member_node(member));
+    tell_agent(member, launch_prepare_message(run->server, run->job, member->id.rank, log_offset));
+    if (member->phase == PHASE_DRAINING) {
+        tell_agent(member, node_message("finish", member->id));
+    }
+}
+
+static void drain(Member *member)
+{
+    member->phase = PHASE_DRAINING;
+    tell_agent(member, node_message("finish", member->id));
+}
+
+/* The first failure is the cause, and later ones its consequences. */
+static void note_failure(Member *member, const char *message)
+{
+    if (!member->ending.failure) {
+        member->ending.failure = g_strdup(message);
+    }
+}
+
+static void release_command(Member *member)
+{
+    const Run *run = member->run;
+    g_autoptr(GError) error = NULL;
+    json_t *start = launch_start_message(run->server, run->job, member->id.rank, &error);
+    member->launcher_ready = false;
+    if (start) {
+        tell_agent(member, start);
+    } else {
+        note_failure(member, error->message);
+    }
+}
+
+static void steer_container(Member *member)
+{
+    const Run *run = member->run;
+    if (run->job->state == JOB_STOPPING) {
+        engine_stop(run->server->engine, member->id, MAX(run->job->kill_at_ms - clock_now_ms(), 0));
+        return;
+    }
+    if (run->released && member_is_ready(member)) {
+        release_command(member);
+    }
+    if (member->ending.failure) {
+        engine_stop(run->server->engine, member->id, 0);
+    }
+}
+
+void member_advance(Member *member)
+{
+    if (member->phase == PHASE_CONTAINED) {
+        steer_container(member);
+    } else if (member->phase == PHASE_PREPARING &&
+               (member->run->job->state == JOB_STOPPING || member->ending.failure)) {
+        drain(member);
+    }
+}
+
+void member_folders_made(Member *member, const char *failure)
+{
+    if (member->phase == PHASE_FOLDERS) {
+        note_failure(member, failure);
+        member->phase = PHASE_PREPARING;
+        member_brief_agent(member);
+    }
+}
+
+void member_container_event(Member *member, const ContainerEvent *event)
+{
+    if (event->kind == CONTAINER_STARTED) {
+        member->container_up = true;
+    } else {
+        member->ending.out_of_memory = event->out_of_memory;
+        note_failure(member, event->failure);
+        drain(member);
+    }
+}
+
+static void note_end(Member *member, const json_t *status)
+{
+    Ending *ending = &member->ending;
+    const json_t *exit_code = json_object_get(status, "exit_code");
+    const char *failure = json_get_text(status, "failure");
+    ending->started_ms = json_get_integer(status, "started_at");
+    ending->ended_ms = json_get_integer(status, "ended_at");
+    ending->signal = (int)CLAMP(json_get_integer(status, "signal"), 0, NSIG);
+    if (json_is_integer(exit_code)) {
+        ending->exit_code = (int)CLAMP(json_integer_value(exit_code), 0, EXIT_CODE_MAX);
+    }
+    if (failure) {
+        ending->command_not_found = g_str_equal(failure, "not_found");
+        note_failure(member,
+                     json_get_text(status, "message") ?: "the command could not be started");
+    }
+    member->started |= ending->started_ms != 0;
+    member->phase = PHASE_OVER;
+}
+
+static void note_start(Member *member, int64_t started_ms)
+{
+    const Run *run = member->run;
+    member->started = true;
+    if (run->job->state == JOB_STARTING) {
+        report_start(run->server, member->id, started_ms);
+    }
+}
+
+/* A job is running from its first worker's start, which may come before this one's. An agent's
+ * trouble with a worker that an earlier server may have started is no reason to end that. */
+static bool is_starting(const Member *member)
+{
+    return !member->started && member->run->seen_starting;
+}
+
+void member_hear(Member *member, const json_t *message)
+{
+    const Run *run = member->run;
+    const char *type = json_get_text(message, "type") ?: "";
+    if (g_str_equal(type, "prepared") && member->phase == PHASE_PREPARING) {
+        member->phase = PHASE_CONTAINED;
+        launch_container(run->server, run->job, member->id.rank, run->groups, message);
+    } else if (g_str_equal(type, "ready")) {
+        member->launcher_ready = true;
+    } else if (g_str_equal(type, "started")) {
+        note_start(member, json_get_integer(message, "at"));
+    } else if (g_str_equal(type, "failed") && is_starting(member)) {
+        note_failure(member, json_get_text(message, "message") ?: "the node could not prepare it");
+    } else if (g_str_equal(type, "finished") && member->phase == PHASE_DRAINING) {
+        note_end(member, message);
+    }
+}
+
+void member_clear_away(const Member *member)
+{
+    const Server *server = member->run->server;
+    logs_finish(server->logs, member->id);
+    tell_agent(member, node_message("forget", member->id));
+    engine_remove(server->engine, member->id);
+}
+
+void member_clear(Member *member)
+{
+    g_free(member->ending.failure);
+}

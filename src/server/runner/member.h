@@ -1,0 +1,48 @@
+/* One worker of a run: its container, and what the agent says of it. Main loop only.
+ *
+ * The command runs at most once: it is released only after the engine has a container that it will
+ * find again, and that container is removed only after the run's end is committed. A member is over
+ * only on the engine's word, never on a launcher's. */
+#pragma once
+
+#include "server/jobs/verdict.h"
+#include "server/server.h"
+
+typedef struct Run Run;
+
+typedef enum {
+    PHASE_FOLDERS,   /* The job's home and working directory are being made. */
+    PHASE_PREPARING, /* The agent is making its socket and spool. */
+    PHASE_CONTAINED, /* The engine has it. */
+    PHASE_DRAINING,  /* No process is left; the agent is sending the last output. */
+    PHASE_OVER,      /* Its ending is known. */
+} Phase;
+
+typedef struct {
+    Run *run;
+    WorkerId id;
+    Phase phase;
+    bool container_up, launcher_ready, started;
+    Ending ending;
+} Member;
+
+void member_init(Member *member, Run *run, int rank, Phase phase);
+const char *member_node(const Member *member);
+
+/* Whether it waits only for the word to start its command. */
+bool member_is_ready(const Member *member);
+
+/* Tells the agent where it stands. Needed again whenever the agent reconnects. */
+void member_brief_agent(const Member *member);
+
+/* What can happen to it. */
+void member_folders_made(Member *member, const char *failure);
+void member_container_event(Member *member, const ContainerEvent *event);
+void member_hear(Member *member, const json_t *message);
+
+/* Takes whatever step is now due. Safe to call at any time. */
+void member_advance(Member *member);
+
+/* Once the run's end is committed: lets the engine and the agent forget it. */
+void member_clear_away(const Member *member);
+void member_clear(Member *member);
