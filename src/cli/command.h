@@ -54,6 +54,8 @@ struct Command {
 #define JSON_FLAG {"json", NULL, "Print JSON"}
 /* clang-format on */
 
+#define PRIORITIES "normal|high|highest|urgent"
+
 const Command *command_find_verb(const Command *command, const char *name);
 const Flag *command_find_flag(const Command *command, const char *name);
 const Flag *command_find_letter(const Command *command, char letter);

@@ -1,7 +1,9 @@
 #include "cli/draft.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/fields.h"
+#include "cli/local_time.h"
 #include "cli/prompt.h"
 
 #include <string.h>
@@ -11,18 +13,64 @@ const Flag draft_flags[] = {
     {"name", "NAME", "The job's name; by default its script's", .key = "name"},
     {"image", "IMAGE", "host, an imported image, a registry reference, or an archive file",
      .key = "image"},
-    {"gpus", "COUNT", "GPUs", .key = "gpus"},
+    {"gpus", "COUNT", "GPUs, or a fraction of one such as 0.25", .key = "gpus"},
+    {"gpu-memory", "SIZE", "A part of one card, by its memory, such as 4G", .key = "gpu_memory"},
+    {"gpu-model", "MODEL", "Only cards of this model, such as a100 or \"a100|h100\"",
+     .key = "gpu_model"},
     {"cpus", "COUNT", "CPU cores, such as 4 or 0.5", .key = "cpus"},
     {"memory", "SIZE", "Memory, such as 8G", .key = "memory"},
+    {"disk", "SIZE", "Reserve this much local scratch, and use no more", .key = "disk"},
+    {"workers", "COUNT", "Start this many together; amounts are for each", .key = "workers"},
+    {"size", "NAME", "The amounts of a named size; see \"berth size ls\"", .key = "size"},
+    {"fit", NULL, "Shrink a request that could never run", .key = "fit"},
+    {"pool", "POOL", "Run in this pool", .key = "pool"},
+    {"group", "GROUP", "Charge this group's quota", .key = "group"},
+    {"priority", PRIORITIES, "Its place in the queue", .key = "priority"},
+    {"preemptible", NULL, "Borrow idle capacity, and be requeued when its owner asks",
+     .key = "preemptible"},
+    {"label", "KEY=VALUE", "Only nodes with this label", 0, true, "label"},
+    {"near", "DATA", "Prefer nodes that hold this data", .key = "near"},
+    {"heavy-reader", NULL, "Keep away from other jobs that read much", .key = "heavy_reader"},
+    {"after", "ID", "Start once this job has ended", 0, true, "after"},
+    {"after-success", "ID", "Start once this job has succeeded", 0, true, "after_success"},
+    {"after-failure", "ID", "Start once this job has failed", 0, true, "after_failure"},
+    {"begin", "TIME", "Start no sooner: 20:00, \"2030-01-31 09:00\", or 2h from now",
+     .key = "begin"},
     {"time", "DURATION", "End an attempt after this long, such as 2h", .key = "time"},
+    {"warn-before", "DURATION", "Warn this long before the time limit", .key = "warn_before"},
+    {"warn-signal", "SIGNAL", "Send this with the warning, such as USR1", .key = "warn_signal"},
+    {"requeue", NULL, "At the time limit, queue a new attempt", .key = "requeue"},
     {"retries", "COUNT", "Start again this many times after a failure", .key = "retries"},
     {"env", "NAME[=VALUE]", "Set a variable; with no value, to yours", 'e', true, "env"},
     {"secret", "SECRET", "Set the variable of that name to a stored secret", 0, true, "secret"},
     {"workdir", "DIR", "The working directory, instead of the current one", .key = "workdir"},
     {"no-upload", NULL, "Upload nothing; outside a shared path, start in an empty folder"},
     {"detach", NULL, "Print only the job's id, and return at once", 'd'},
+    {"dry-run", NULL, "Say when it would start; submit and upload nothing"},
+    {"json", NULL, "With --dry-run, print JSON"},
     {0},
 };
+
+/* The server does not know our zone, so a local time becomes UTC here. */
+static json_t *resolve_begin(const char *text, GError **error)
+{
+    int64_t time_ms = 0;
+    if (!local_time_parse(text, clock_now_ms(), &time_ms, error)) {
+        return NULL;
+    }
+    /* A delay is left to the server's clock. */
+    return local_time_is(text) ? json_time(time_ms) : json_text(text);
+}
+
+static bool apply_file(Draft *draft, GError **error)
+{
+    const char *begin = json_get_text(draft->file->root, "begin");
+    if (begin && json_object_set_new(draft->file->root, "begin", resolve_begin(begin, error)) < 0) {
+        fields_blame(draft->file, "begin", error);
+        return false;
+    }
+    return job_spec_apply(draft->spec, draft->file, error);
+}
 
 static bool read_file(Draft *draft, const char *path, GError **error)
 {
@@ -39,8 +87,8 @@ static bool read_file(Draft *draft, const char *path, GError **error)
     } else {
         draft->file = document_load(path, error);
     }
-    return draft->file && (job_spec_apply(draft->spec, draft->file, error) ||
-                           fail_within(error, "%s: ", draft->file_name));
+    return draft->file &&
+           (apply_file(draft, error) || fail_within(error, "%s: ", draft->file_name));
 }
 
 static bool set_from_flag(Draft *draft, const GivenFlag *given, GError **error)
@@ -55,12 +103,17 @@ static bool set_from_flag(Draft *draft, const GivenFlag *given, GError **error)
         }
         assignment = g_strconcat(given->value, "=", own, NULL);
     }
-    g_autoptr(json_t) value = json_string(assignment ? assignment : given->value);
+    g_autoptr(json_t) value =
+        flag->placeholder ? json_string(assignment ? assignment : given->value) : json_true();
     if (!value) {
         return fail_usage(error, "--%s: the value is not UTF-8 text", flag->name);
     }
     g_autoptr(GError) problem = NULL;
-    return job_spec_set(draft->spec, flag->key, value, &problem) ||
+    if (g_str_equal(flag->key, "begin")) {
+        json_decref(value);
+        value = resolve_begin(given->value, &problem);
+    }
+    return (value && job_spec_set(draft->spec, flag->key, value, &problem)) ||
            fail_usage(error, "--%s: %s", flag->name, problem->message);
 }
 
@@ -79,6 +132,10 @@ static bool set_command(Draft *draft, char *const *words, GError **error)
 
 Draft *draft_read(const Arguments *arguments, GError **error)
 {
+    if (arguments_have(arguments, "json") && !arguments_have(arguments, "dry-run")) {
+        g_set_error(error, USAGE_ERROR, 0, "--json goes with --dry-run; --detach prints the id");
+        return NULL;
+    }
     g_autoptr(Draft) draft = g_new0(Draft, 1);
     draft->arguments = arguments;
     draft->spec = job_spec_new();
@@ -131,11 +188,12 @@ char *draft_resolve(const Draft *draft, const char *key, const char *path)
 json_t *draft_to_json(const Draft *draft)
 {
     json_t *body = job_spec_to_json(draft->spec);
-    /* A spec leaves its zeros out, but a clone must be able to undo the original's count. */
+    /* A spec leaves its zeros out, but a clone must be able to undo a count or a switch. */
     for (const Flag *flag = draft_flags; flag->name; flag++) {
-        if (g_strcmp0(flag->placeholder, "COUNT") == 0 && !json_object_get(body, flag->key) &&
+        bool counts = g_strcmp0(flag->placeholder, "COUNT") == 0;
+        if (flag->key && (counts || !flag->placeholder) && !json_object_get(body, flag->key) &&
             (flag_given_for(draft, flag->key) || file_has(draft, flag->key))) {
-            json_object_set_new(body, flag->key, json_integer(0));
+            json_object_set_new(body, flag->key, counts ? json_integer(0) : json_false());
         }
     }
     return body;

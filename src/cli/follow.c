@@ -8,7 +8,7 @@
 
 typedef struct {
     Cli *cli;
-    int64_t id, attempt;
+    int64_t id, attempt, worker;
     int64_t offset;
     int64_t tail_lines; /* Stands in for the offset until the server has named one. */
     bool complete;
@@ -27,10 +27,10 @@ static void end_line(Reader *reader)
 static HttpResponse *read_part(Reader *reader, bool wait, GError **error)
 {
     bool tail = reader->tail_lines >= 0;
-    g_autofree char *path =
-        api_path("/jobs/%" PRId64 "/log/part?attempt=%" PRId64 "&%s=%" PRId64 "&wait=%s",
-                 reader->id, reader->attempt, tail ? "tail" : "offset",
-                 tail ? reader->tail_lines : reader->offset, wait && !tail ? API_WAIT : "0");
+    g_autofree char *path = api_path(
+        "/jobs/%" PRId64 "/log/part?attempt=%" PRId64 "&worker=%" PRId64 "&%s=%" PRId64 "&wait=%s",
+        reader->id, reader->attempt, reader->worker, tail ? "tail" : "offset",
+        tail ? reader->tail_lines : reader->offset, wait && !tail ? API_WAIT : "0");
     const HttpCall call = {"GET", path};
     g_autoptr(HttpResponse) part =
         wait ? api_insist(reader->cli, &call, 0, error) : api_send(reader->cli, &call, error);
@@ -55,10 +55,10 @@ static HttpResponse *read_part(Reader *reader, bool wait, GError **error)
     return g_steal_pointer(&part);
 }
 
-bool follow_read_tail(Cli *cli, int64_t id, int64_t attempt, int64_t lines, GString *text,
-                      GError **error)
+bool follow_read_tail(Cli *cli, int64_t id, int64_t attempt, int64_t worker, int64_t lines,
+                      GString *text, GError **error)
 {
-    Reader reader = {cli, id, attempt, .tail_lines = lines};
+    Reader reader = {cli, id, attempt, worker, .tail_lines = lines};
     for (int64_t seen = 0; seen < lines && !reader.complete;) {
         g_autoptr(HttpResponse) part = read_part(&reader, false, error);
         if (!part || part->body->len == 0) {
@@ -152,7 +152,7 @@ bool follow_job(Cli *cli, json_t **job, FollowStart start, GError **error)
     int64_t id = job_id(*job);
     G_GNUC_UNUSED g_autoptr(SignalWatch) watch =
         signal_watch_new((int[]){SIGINT, 0}, on_interrupt, &id);
-    Reader reader = {cli, id, start.attempt, .tail_lines = start.tail_lines};
+    Reader reader = {cli, id, start.attempt, start.worker, .tail_lines = start.tail_lines};
     for (;;) {
         if (!await_start(&reader, job, error) || !stream_attempt(&reader, error) ||
             !await_attempt_end(&reader, job, error)) {
@@ -163,6 +163,6 @@ bool follow_job(Cli *cli, json_t **job, FollowStart start, GError **error)
             return true;
         }
         announce_next_attempt(&reader);
-        reader = (Reader){cli, id, reader.attempt + 1, .tail_lines = -1};
+        reader = (Reader){cli, id, reader.attempt + 1, start.worker, .tail_lines = -1};
     }
 }

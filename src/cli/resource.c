@@ -13,15 +13,21 @@ static char *member_path(const Cli *cli, const char *name)
     return g_strconcat(resource_of(cli)->path, tail, NULL);
 }
 
-bool resource_list(Cli *cli, GError **error)
+char *resource_query(const Cli *cli)
 {
-    g_autoptr(GString) path = g_string_new(resource_of(cli)->path);
+    GString *path = g_string_new(resource_of(cli)->path);
     for (const Flag *flag = cli->arguments->command->flags; flag->name; flag++) {
         if (flag->key) {
             api_add_query(path, flag->key, arguments_value(cli->arguments, flag->name));
         }
     }
-    g_autoptr(json_t) items = pages_collect(cli, path->str, 0, error);
+    return g_string_free(path, false);
+}
+
+bool resource_list(Cli *cli, GError **error)
+{
+    g_autofree char *path = resource_query(cli);
+    g_autoptr(json_t) items = pages_collect(cli, path, 0, error);
     if (!items) {
         return false;
     }
@@ -33,20 +39,24 @@ bool resource_list(Cli *cli, GError **error)
     return true;
 }
 
-bool resource_show(Cli *cli, GError **error)
+void resource_print(const Cli *cli, const json_t *item)
 {
     const Resource *resource = resource_of(cli);
-    g_autofree char *path = member_path(cli, arguments_operand(cli->arguments, 0));
-    g_autoptr(json_t) item = api_get(cli, path, error);
-    if (!item) {
-        return false;
-    }
     if (arguments_have(cli->arguments, "json")) {
         print_json(item);
     } else {
         table_print_record(resource->details ? resource->details : resource->columns, item);
     }
-    return true;
+}
+
+bool resource_show(Cli *cli, GError **error)
+{
+    g_autofree char *path = member_path(cli, arguments_operand(cli->arguments, 0));
+    g_autoptr(json_t) item = api_get(cli, path, error);
+    if (item) {
+        resource_print(cli, item);
+    }
+    return item != NULL;
 }
 
 bool resource_create_from(Cli *cli, json_t *body, GError **error)
@@ -80,10 +90,38 @@ bool resource_change_from(Cli *cli, const json_t *body, GError **error)
     return true;
 }
 
+static bool unset(const Arguments *arguments, const char *word, json_t *body, GError **error)
+{
+    /* The key's own spelling, as --json shows it, will do too. */
+    g_autofree char *name = g_strdelimit(g_strdup(word), "_", '-');
+    const Flag *flag = command_find_flag(arguments->command, name);
+    if (!flag || !flag->key) {
+        return fail_usage(error, "--unset: \"%s\" is not one of this command's settings", word);
+    }
+    if (arguments_have(arguments, name)) {
+        return fail_usage(error, "give either --%s or --unset %s, not both", name, name);
+    }
+    json_object_set_new(body, flag->key, json_null());
+    return true;
+}
+
+json_t *resource_read_changes(const Arguments *arguments, GError **error)
+{
+    g_autoptr(json_t) body = arguments_to_json(arguments);
+    for (guint i = 0; i < arguments->flags->len; i++) {
+        const GivenFlag *given = &g_array_index(arguments->flags, GivenFlag, i);
+        if (g_str_equal(given->flag->name, "unset") &&
+            !unset(arguments, given->value, body, error)) {
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&body);
+}
+
 bool resource_change(Cli *cli, GError **error)
 {
-    g_autoptr(json_t) body = arguments_to_json(cli->arguments);
-    return resource_change_from(cli, body, error);
+    g_autoptr(json_t) body = resource_read_changes(cli->arguments, error);
+    return body && resource_change_from(cli, body, error);
 }
 
 static bool remove_one(Cli *cli, const char *name, void *data G_GNUC_UNUSED, GError **error)

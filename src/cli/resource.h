@@ -26,6 +26,19 @@ CommandHandler resource_remove;
 #define RM_VERB(of)                                                                                \
     .name = "rm", .synonyms = "remove delete revoke", .run = resource_remove, .resource = &(of)
 
+/* The collection's path, with the flags that have a key as its query. */
+char *resource_query(const Cli *cli);
+
+/* One member, as `show` prints it. */
+void resource_print(const Cli *cli, const json_t *item);
+
+/* clang-format off */
+#define UNSET_FLAG {"unset", "FLAG", "Put what that flag sets back to its default", 0, true}
+/* clang-format on */
+
+/* The flags that have a key, and null for each that UNSET_FLAG names. */
+json_t *resource_read_changes(const Arguments *arguments, GError **error);
+
 /* These send the flags that have a key. */
 CommandHandler resource_create;
 CommandHandler resource_change;

@@ -1,6 +1,7 @@
 #include "cli/submit.h"
 
 #include "base/file.h"
+#include "cli/explanation.h"
 #include "cli/follow.h"
 #include "cli/image_archive.h"
 #include "cli/snapshot.h"
@@ -129,9 +130,51 @@ bool submit_draft(Cli *cli, Draft *draft, const char *path, GError **error)
     }
     say("Submitted job %" PRId64 ".", job_id(job));
     say_how_it_runs(job);
+    if (json_get_integer(job, "worker_count") > 1) {
+        say("Following worker 0 of %" PRId64 "; \"berth logs --worker N %" PRId64
+            "\" shows another.",
+            json_get_integer(job, "worker_count"), job_id(job));
+    }
     if (!follow_job(cli, &job, (FollowStart){.attempt = 1, .tail_lines = -1}, error)) {
         return false;
     }
     cli->exit_code = job_conclude(job);
+    return true;
+}
+
+/* As the server does for a clone, as far as the scheduler can tell. */
+static void inherit(json_t *body, const json_t *original)
+{
+    g_autoptr(json_t) inherited = json_deep_copy(original);
+    json_object_del(inherited, "begin");
+    for (After after = 0; after < AFTER_COUNT; after++) {
+        json_object_del(inherited, after_key(after));
+    }
+    if (json_array_extend(json_object_get(inherited, "label"), json_object_get(body, "label")) ==
+        0) {
+        json_object_del(body, "label");
+    }
+    json_object_update_missing(body, inherited);
+}
+
+bool submit_dry_run(Cli *cli, const Draft *draft, const json_t *original, GError **error)
+{
+    g_autoptr(json_t) body = draft_to_json(draft);
+    if (original) {
+        inherit(body, original);
+    }
+    json_object_del(body, "workdir");
+    json_object_del(body, "snapshot");
+    if (draft->spec->image && image_archive_path(draft->spec->image)) {
+        json_object_del(body, "image");
+    }
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(json_t) explanation = api_call(cli, "POST", "/jobs/dry-run", body, &problem);
+    if (!explanation) {
+        draft_blame(draft, problem);
+        g_propagate_error(error, g_steal_pointer(&problem));
+        return false;
+    }
+    (arguments_have(cli->arguments, "json") ? print_json : explanation_print)(explanation);
     return true;
 }

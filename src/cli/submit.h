@@ -6,3 +6,7 @@
 
 /* Posts the draft to `path`. With no `workdir` in its spec, no code is sent. */
 bool submit_draft(Cli *cli, Draft *draft, const char *path, GError **error);
+
+/* Prints what would become of the draft, and sends neither code nor an image. `original` is the
+ * spec of the job that it clones, or NULL. */
+bool submit_dry_run(Cli *cli, const Draft *draft, const json_t *original, GError **error);

@@ -242,3 +242,26 @@ def test_a_runtime_that_cannot_make_containers_leads_to_single_user_mode(make_si
     assert checks(site)["containers"]["remedy"].endswith("no way")
     assert site.admin.run("echo plain") == "plain\n"
     assert run("ip", "-brief", "link", "show", "type", "bridge") == links
+
+
+def loop_devices_of(site):
+    found = []
+    for backing in Path("/sys/block").glob("loop*/loop/backing_file"):
+        with contextlib.suppress(OSError):
+            if site.folder.name in backing.read_text():
+                found.append(backing)
+    return found
+
+
+def test_disk_limits_the_writable_layer_of_that_job_alone(ann):
+    require(Path("/dev/loop-control").exists(), "loop devices")
+    require_programs("mke2fs")
+    fill = "head -c 10M /dev/zero > /tmp/a && echo fits && head -c 10M /dev/zero > /b"
+    job = ann.submit(f"{fill}; echo over; exec sleep 600", disk="16M")
+    log = ann.wait_for_output(job, "over")
+    assert log.startswith("fits\n") and "No space left on device" in log
+    assert ann.run(fill) == "fits\n"
+    assert ann.run("echo small > /tmp/a; cat /tmp/a", "--disk", "1M") == "small\n"
+    assert loop_devices_of(ann.site)
+    ann.berth("stop", job)
+    wait_until(lambda: not loop_devices_of(ann.site), "the loop devices to clear themselves")

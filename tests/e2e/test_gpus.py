@@ -133,3 +133,19 @@ def test_a_plain_process_is_told_its_cards_by_uuid(make_site):
     env = {"LD_LIBRARY_PATH": str(BUILD / "tests/gpu/stand-in"), "STAND_IN_GPUS": "2"}
     user = make_site(containers=False, simulate=None, env=env).admin
     assert user.run("echo $CUDA_VISIBLE_DEVICES", "--gpus", 2) == ",".join(CARDS) + "\n"
+
+
+def test_a_node_reports_its_disk_and_how_its_cards_are_joined(make_site):
+    make_site(start=False)
+    library = str(BUILD / "tests/gpu/stand-in")
+    env = {"LD_LIBRARY_PATH": library, "STAND_IN_GPUS": "7", "STAND_IN_LINKED": "3"}
+    with mounted("tmpfs", "/sys/bus", "-t", "tmpfs") as buses:
+        for index, numa in enumerate([0, 0, -1, 1, 1, 1]):
+            card = buses / f"pci/devices/0000:a{index}:00.0"
+            card.mkdir(parents=True)
+            (card / "numa_node").write_text(f"{numa}\n")
+        site = make_site(simulate=None, env=env)
+        (node,) = site.admin.json("node", "ls")
+    assert [gpu["island"] for gpu in node["gpus"]] == [1, 1, 1, 2, 2, 2, 0]
+    assert [gpu["numa"] for gpu in node["gpus"]] == [0, 0, 0, 1, 1, 1, 0]
+    assert node["disk_bytes"] == shutil.disk_usage(site.state).total

@@ -2,9 +2,18 @@
 #include "cli/job.h"
 #include "cli/submit.h"
 
+static bool try_clone(Cli *cli, const Draft *draft, GError **error)
+{
+    g_autoptr(json_t) job = job_get(cli, arguments_operand(cli->arguments, 0), error);
+    return job && submit_dry_run(cli, draft, json_object_get(job, "spec"), error);
+}
+
 static bool clone_job(Cli *cli, GError **error)
 {
     g_autoptr(Draft) draft = draft_read(cli->arguments, error);
+    if (draft && arguments_have(cli->arguments, "dry-run")) {
+        return try_clone(cli, draft, error);
+    }
     int64_t id = 0;
     if (!draft || !job_find(cli, arguments_operand(cli->arguments, 0), &id, error)) {
         return false;
@@ -18,7 +27,8 @@ const Command clone_command = {
     .summary = "Run a new job like an earlier one",
     .operands = "JOB [-- COMMAND...]",
     .description = "The new job is yours. It has the settings of JOB, with any flags laid over "
-                   "them, and the code as it was submitted. --workdir sends other code instead.",
+                   "them, and the code as it was submitted. --workdir sends other code instead. "
+                   "Dependencies and --begin are not inherited.",
     .synonyms = "resubmit rerun",
     .flags = draft_flags,
     .examples = EXAMPLES(

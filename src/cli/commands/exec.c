@@ -16,7 +16,8 @@ static bool exec(Cli *cli, GError **error)
     }
     bool tty = arguments_have(arguments, "tty") || (!arguments_have(arguments, "no-tty") &&
                                                     isatty(STDIN_FILENO) && isatty(STDOUT_FILENO));
-    g_autofree char *path = api_path("/jobs/%" PRId64 "/exec", id);
+    g_autofree char *path = api_path("/jobs/%" PRId64 "/exec?worker=%" PRId64, id,
+                                     arguments_number(arguments, "worker", 0));
     g_autoptr(WebSocket) socket = api_websocket(cli, path, error);
     return socket && terminal_attach(socket, arguments->program ? arguments->program : shell, tty,
                                      &cli->exit_code, error);
@@ -30,7 +31,8 @@ const Command exec_command = {
                    "exit code. Disconnecting ends the command, not the job.",
     .synonyms = "ssh shell enter",
     .flags = FLAGS({"tty", NULL, "Use a terminal even if there is none here", 't'},
-                   {"no-tty", NULL, "Use no terminal", 'T'}),
+                   {"no-tty", NULL, "Use no terminal", 'T'},
+                   {"worker", "N", "In this worker, instead of worker 0"}),
     .examples = EXAMPLES({"Look around", "berth exec 12"},
                          {"Check on the GPUs", "berth exec 12 -- nvidia-smi"}),
     .run = exec,

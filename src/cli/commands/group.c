@@ -4,11 +4,14 @@
 static const Resource groups = {
     "group",
     "/groups",
-    COLUMNS({"name", "name"}, {"owners", "owners"}, {"members", "members"}),
+    COLUMNS({"name", "name"}, {"parent", "parent"}, {"weight", "weight"}, {"owners", "owners"},
+            {"members", "members"}),
 };
 
 /* clang-format off */
-#define MEMBER_FLAGS \
+#define GROUP_FLAGS \
+    {"parent", "GROUP", "The group that it lies within", .key = "parent"}, \
+    {"weight", "WEIGHT", "Its fair share against its siblings'; 1 by default", .key = "weight"}, \
     {"owner", "USER", "Make this user an owner", 0, true, "owners"}, \
     {"member", "USER", "Make this user a plain member", 0, true, "members"}
 /* clang-format on */
@@ -19,7 +22,7 @@ static const Command create_verb = {
     .operands = "NAME",
     .description = "For administrators. From then on its owners manage who is in it.",
     .synonyms = "add new",
-    .flags = FLAGS(MEMBER_FLAGS),
+    .flags = FLAGS(GROUP_FLAGS),
     .examples = EXAMPLES({"A team of two", "berth group create vision --owner ada --member lin"}),
     .run = resource_create,
     .resource = &groups,
@@ -27,13 +30,17 @@ static const Command create_verb = {
 
 static const Command set_verb = {
     .name = "set",
-    .summary = "Change who is in a group",
+    .summary = "Change who is in a group, or its place among groups",
     .operands = "GROUP",
-    .description = "For the group's owners, and administrators.",
+    .description = "For the group's owners, and administrators. Only administrators set the parent "
+                   "and the weight.",
     .synonyms = "update",
-    .flags = FLAGS(MEMBER_FLAGS, {"remove", "USER", "Take this user out", 0, true, "remove"}),
+    .flags =
+        FLAGS(GROUP_FLAGS, {"remove", "USER", "Take this user out", 0, true, "remove"}, UNSET_FLAG),
     .examples =
-        EXAMPLES({"One joins, one leaves", "berth group set vision --member sam --remove lin"}),
+        EXAMPLES({"One joins, one leaves", "berth group set vision --member sam --remove lin"},
+                 {"Twice the share of the lab's other teams",
+                  "berth group set vision --parent lab --weight 2"}),
     .run = resource_change,
     .resource = &groups,
 };
@@ -61,6 +68,6 @@ static const Command rm_verb = {
 
 const Command group_command = {
     .name = "group",
-    .summary = "Manage groups, which jobs are shared with",
+    .summary = "Manage groups, which share jobs and quotas",
     .verbs = VERBS(&create_verb, &ls_verb, &show_verb, &set_verb, &rm_verb),
 };

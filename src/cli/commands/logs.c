@@ -3,15 +3,21 @@
 
 #include <unistd.h>
 
-static char *log_path(int64_t id, int64_t attempt)
+static int64_t chosen_worker(const Cli *cli)
 {
-    return api_path("/jobs/%" PRId64 "/log?attempt=%" PRId64, id, attempt);
+    return arguments_number(cli->arguments, "worker", 0);
+}
+
+static char *log_path(const Cli *cli, int64_t id, int64_t attempt)
+{
+    return api_path("/jobs/%" PRId64 "/log?attempt=%" PRId64 "&worker=%" PRId64, id, attempt,
+                    chosen_worker(cli));
 }
 
 /* Prints all of an attempt's output as it arrives, since there may be much. */
 static bool print_whole(Cli *cli, int64_t id, int64_t attempt, GError **error)
 {
-    g_autofree char *path = log_path(id, attempt);
+    g_autofree char *path = log_path(cli, id, attempt);
     const HttpCall call = {"GET", path, .download = &(HttpStream){.fd = STDOUT_FILENO}};
     g_autoptr(HttpResponse) response = api_send(cli, &call, error);
     return response != NULL;
@@ -21,9 +27,9 @@ static bool read_log(Cli *cli, int64_t id, int64_t attempt, GString *text, GErro
 {
     int64_t lines = arguments_number(cli->arguments, "tail", -1);
     if (lines >= 0) {
-        return follow_read_tail(cli, id, attempt, lines, text, error);
+        return follow_read_tail(cli, id, attempt, chosen_worker(cli), lines, text, error);
     }
-    g_autofree char *path = log_path(id, attempt);
+    g_autofree char *path = log_path(cli, id, attempt);
     g_autoptr(HttpResponse) response = api_send(cli, &(HttpCall){"GET", path}, error);
     if (response) {
         g_string_append_len(text, response->body->str, (gssize)response->body->len);
@@ -89,7 +95,8 @@ static bool logs(Cli *cli, GError **error)
     if (!arguments_have(arguments, "follow")) {
         return print_as_text(cli, job_id(job), first, last, error);
     }
-    const FollowStart start = {first, arguments_number(arguments, "tail", -1), one_attempt};
+    const FollowStart start = {first, arguments_number(arguments, "tail", -1), one_attempt,
+                               chosen_worker(cli)};
     if (!follow_job(cli, &job, start, error)) {
         return false;
     }
@@ -108,6 +115,7 @@ const Command logs_command = {
     .synonyms = "tail attach output",
     .flags = FLAGS({"follow", NULL, "Keep printing, through retries and lost connections", 'f'},
                    {"attempt", "N", "Only this attempt"},
+                   {"worker", "N", "Of this worker, instead of worker 0"},
                    {"tail", "N", "Only the last N lines of the latest attempt", 'n'}, JSON_FLAG),
     .examples = EXAMPLES({"Join a running job", "berth logs -f --tail 20 12"},
                          {"How the first attempt went", "berth logs --attempt 1 12"}),

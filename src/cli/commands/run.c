@@ -15,6 +15,9 @@ static bool run(Cli *cli, GError **error)
         return fail_usage(error, "nothing to run; give a command after \"--\", or a job file with "
                                  "the key \"command\"");
     }
+    if (arguments_have(cli->arguments, "dry-run")) {
+        return submit_dry_run(cli, draft, NULL, error);
+    }
     if (!spec->workdir && !spec->snapshot) {
         /* Unlike g_get_current_dir(), this fails in a folder that has been removed. */
         char here[PATH_MAX];
@@ -35,15 +38,17 @@ const Command run_command = {
         "used in place. Any other is uploaded, without what .gitignore and .berthignore list, and "
         "\"berth cp\" fetches the results.\n"
         "Exits with the job's exit code. Ctrl-C, or a lost connection, leaves the job running.\n"
-        "A job file's keys are the flags' names, and \"command\": a list, or a text for sh -c.",
+        "A job file's keys are the flags' names with _ for -, and \"command\": a list, or a text "
+        "for sh -c.",
     .synonyms = "submit start create",
     .flags = draft_flags,
-    .examples =
-        EXAMPLES({"Train on two GPUs for at most eight hours",
-                  "berth run --gpus 2 --memory 32G --time 8h -- python3 train.py --epochs 10"},
-                 {"Submit a job file with one change, and keep the id",
-                  "id=$(berth run -f job.yaml --env LR=0.01 --detach)"},
-                 {"Use an image that docker saved, and a stored secret",
-                  "berth run --image ./trainer.tar --secret HF_TOKEN -- python3 tune.py"}),
+    .examples = EXAMPLES(
+        {"Train on two GPUs for at most eight hours",
+         "berth run --gpus 2 --memory 32G --time 8h -- python3 train.py --epochs 10"},
+        {"When would eight GPUs be free?", "berth run --gpus 8 --dry-run -- python3 train.py"},
+        {"Submit a job file with one change, and keep the id",
+         "id=$(berth run -f job.yaml --env LR=0.01 --detach)"},
+        {"Use an image that docker saved, and a stored secret",
+         "berth run --image ./trainer.tar --secret HF_TOKEN -- python3 tune.py"}),
     .run = run,
 };

@@ -1,3 +1,4 @@
+#include "base/units.h"
 #include "cli/commands/all.h"
 #include "cli/job.h"
 #include "cli/job_cells.h"
@@ -58,9 +59,39 @@ static void append_pairs(GString *cell, const json_t *list, const char *first, c
     }
 }
 
+static bool is_gang(const json_t *job)
+{
+    return json_get_integer(job, "worker_count") > 1;
+}
+
+/* A gang's workers get a table of their own. */
 static void cell_workers(GString *cell, const json_t *job, const char *key)
 {
-    append_pairs(cell, json_object_get(job, key), "node", "gpus");
+    if (is_gang(job)) {
+        cell_value(cell, job, "worker_count");
+        g_string_append(cell, ", each with the amounts above");
+    } else {
+        append_pairs(cell, json_object_get(job, key), "node", "gpus");
+    }
+}
+
+static void cell_if_true(GString *cell, const json_t *job, const char *key)
+{
+    g_string_append(cell, json_get_bool(job, key) ? "yes" : "");
+}
+
+static void cell_size_if_any(GString *cell, const json_t *job, const char *key)
+{
+    if (json_get_integer(job, key)) {
+        cell_size(cell, job, key);
+    }
+}
+
+static void cell_time_limit(GString *cell, const json_t *job, const char *key)
+{
+    int64_t seconds = json_get_integer(job, key);
+    g_autofree char *text = duration_format(seconds);
+    g_string_append(cell, seconds ? text : "");
 }
 
 static void cell_shares(GString *cell, const json_t *job, const char *key)
@@ -77,15 +108,33 @@ static const Column details[] = {
     {"exit code", "exit_code"},
     {"attempt", "attempt"},
     {"mode", NULL, cell_job_mode},
+    {"pool", "pool"},
+    {"group", "group"},
+    {"priority", "priority"},
+    {"preemptible", "preemptible", cell_if_true},
+    {"held", "held", cell_if_true},
     {"command", "command", cell_command},
     {"image", "image"},
     {"digest", "image_digest"},
     {"workdir", "workdir", cell_spec},
     {"snapshot", "snapshot", cell_spec},
     {"GPUs", "gpus"},
+    {"GPU memory", "gpu_memory_bytes", cell_size_if_any},
+    {"GPU model", "gpu_model", cell_spec},
     {"CPUs", "cpus"},
     {"memory", "memory_bytes", cell_size},
-    {"time limit", "time", cell_spec},
+    {"disk", "disk_bytes", cell_size_if_any},
+    {"size", "size", cell_spec},
+    {"labels", "label", cell_spec},
+    {"near", "near", cell_spec},
+    {"after", "after", cell_spec},
+    {"after success", "after_success", cell_spec},
+    {"after failure", "after_failure", cell_spec},
+    {"begin", "begin_at", cell_time},
+    {"time limit", "time_limit_s", cell_time_limit},
+    {"warn before", "warn_before", cell_spec},
+    {"warn signal", "warn_signal", cell_spec},
+    {"requeue", "requeue", cell_spec},
     {"retries", "retries", cell_spec},
     {"variables", "env", cell_variables},
     {"secrets", "secret", cell_spec},
@@ -97,6 +146,9 @@ static const Column details[] = {
     {"runtime", NULL, cell_job_runtime},
     {0},
 };
+
+static const Column worker_columns[] = {
+    {"worker", "rank"}, {"node", "node"}, {"GPUs", "gpus"}, {0}};
 
 static const Column event_columns[] = {
     {"time", "at", cell_time}, {"attempt", "attempt"}, {"event", "kind", .coloured = true},
@@ -118,6 +170,11 @@ static bool show(Cli *cli, GError **error)
     }
     table_print_record(details, job);
     putchar('\n');
+    const json_t *workers = json_object_get(job, "workers");
+    if (json_array_size(workers) > 1) {
+        table_print(worker_columns, workers, true);
+        putchar('\n');
+    }
     table_print(event_columns, events, true);
     return true;
 }

@@ -8,8 +8,8 @@ static const Resource users = {
     COLUMNS({"name", "name"}, {"role", "role"}, {"uid", "uid"}, {"disabled", "disabled"},
             {"groups", "groups"}),
     COLUMNS({"name", "name"}, {"role", "role"}, {"uid", "uid"}, {"gid", "gid"},
-            {"groups", "groups"}, {"disabled", "disabled"}, {"has password", "has_password"},
-            {"created", "created_at", cell_time}),
+            {"groups", "groups"}, {"disabled", "disabled"}, {"urgent", "urgent"},
+            {"has password", "has_password"}, {"created", "created_at", cell_time}),
 };
 
 static bool wants_password(const Arguments *arguments)
@@ -38,7 +38,8 @@ static json_t *read_flags(const Arguments *arguments, GError **error)
 {
     if (!arguments_exclude(arguments, "role", "admin", error) ||
         !arguments_exclude(arguments, "password", "password-stdin", error) ||
-        !arguments_exclude(arguments, "disable", "enable", error)) {
+        !arguments_exclude(arguments, "disable", "enable", error) ||
+        !arguments_exclude(arguments, "urgent", "no-urgent", error)) {
         return NULL;
     }
     json_t *body = arguments_to_json(arguments);
@@ -47,6 +48,9 @@ static json_t *read_flags(const Arguments *arguments, GError **error)
     }
     if (arguments_have(arguments, "enable")) {
         json_object_set_new(body, "disabled", json_false());
+    }
+    if (arguments_have(arguments, "no-urgent")) {
+        json_object_set_new(body, "urgent", json_false());
     }
     return body;
 }
@@ -82,6 +86,7 @@ static bool set(Cli *cli, GError **error)
     {"role", "administrator|member", "What the user may do", .key = "role"}, \
     {"admin", NULL, "Short for --role administrator"}, \
     {"uid", "N", "The uid that the user's jobs run as", .key = "uid"}, \
+    {"urgent", NULL, "Allow the priority urgent", .key = "urgent"}, \
     {"password", NULL, "Ask for a password"}, \
     {"password-stdin", NULL, "Read a password from stdin"}
 /* clang-format on */
@@ -108,7 +113,8 @@ static const Command set_verb = {
                    "With --password-stdin that is the first line, and the new one the second.",
     .synonyms = "update passwd",
     .flags = FLAGS(ACCOUNT_FLAGS, {"disable", NULL, "Lock the user out", .key = "disabled"},
-                   {"enable", NULL, "Let the user in again"}),
+                   {"enable", NULL, "Let the user in again"},
+                   {"no-urgent", NULL, "No longer allow the priority urgent"}),
     .examples = EXAMPLES({"Change your password", "berth user set ada --password"}),
     .run = set,
     .resource = &users,

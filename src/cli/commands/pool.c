@@ -1,0 +1,110 @@
+#include "cli/commands/all.h"
+#include "cli/resource.h"
+
+/* Each of these is "USED/SIZE". */
+static void append_use(GString *cell, const json_t *pool, const char *key, CellWriter *write)
+{
+    write(cell, json_object_get(pool, "used"), key);
+    g_string_append_c(cell, '/');
+    write(cell, json_object_get(pool, "size"), key);
+}
+
+static void cell_used(GString *cell, const json_t *pool, const char *key)
+{
+    append_use(cell, pool, key, cell_value);
+}
+
+static void cell_used_size(GString *cell, const json_t *pool, const char *key)
+{
+    append_use(cell, pool, key, cell_size);
+}
+
+/* clang-format off */
+#define USE_COLUMNS \
+    {"name", "name"}, {"purpose", "purpose"}, {"used GPUs", "gpus", cell_used}, \
+    {"used CPUs", "cpus", cell_used}, {"used memory", "memory_bytes", cell_used_size}, \
+    {"running", "running"}, {"queued", "queued"}, {"max time", "max_time"}
+
+#define RULE_FLAGS \
+    {"purpose", "training|development|serving", "What it is for", .key = "purpose"}, \
+    {"node", "NODE", "Take this node's cards", 0, true, "nodes"}, \
+    {"gpu-model", "MODEL", "Take only cards of this model", .key = "gpu_model"}, \
+    {"gpu-index", "N", "Take only the card of this number", 0, true, "gpu_indexes"}, \
+    {"group", "GROUP", "Allow this group; by default everyone", 0, true, "groups"}, \
+    {"gpu-sharing", "N", "The most jobs on one card", .key = "gpu_sharing"}, \
+    {"cpu-overcommit", "FACTOR", "Hand out each core this many times", .key = "cpu_overcommit"}, \
+    {"default-time", "DURATION", "The time limit of a job that gives none", .key = "default_time"}, \
+    {"max-time", "DURATION", "The longest time limit", .key = "max_time"}, \
+    {"order", "fair-share|round-robin|fifo", "The order within a priority", .key = "order"}, \
+    {"backfill", "true|false", "Let jobs pass one that they cannot delay", .key = "backfill"}, \
+    {"fullest-first", "true|false", "Place jobs on the fullest node", .key = "fullest_first"}, \
+    {"lend-to", "POOL", "Lend idle capacity to this pool", 0, true, "lend_to"}, \
+    {"lend-hours", "HOURS", "When it lends: always, or such as 20:00-08:00", .key = "lend_hours"}
+/* clang-format on */
+
+static const Resource pools = {
+    "pool",
+    "/pools",
+    COLUMNS(USE_COLUMNS, {"groups", "groups"}),
+    COLUMNS(USE_COLUMNS, {"default time", "default_time"}, {"groups", "groups"}, {"nodes", "nodes"},
+            {"GPU model", "gpu_model"}, {"GPU indexes", "gpu_indexes"},
+            {"GPU sharing", "gpu_sharing"}, {"CPU overcommit", "cpu_overcommit"},
+            {"order", "order"}, {"backfill", "backfill"}, {"fullest first", "fullest_first"},
+            {"lends to", "lend_to"}, {"lending hours", "lend_hours"}),
+};
+
+static const Command create_verb = {
+    .name = "create",
+    .summary = "Add a pool",
+    .operands = "NAME",
+    .description = "For administrators. A pool takes whole nodes, or some cards of a node.",
+    .synonyms = "add new",
+    .flags = FLAGS(RULE_FLAGS),
+    .examples = EXAMPLES({"Two cards for short, shared work",
+                          "berth pool create dev --purpose development --gpu-index 0 --gpu-index 1 "
+                          "--gpu-sharing 8 --max-time 12h"}),
+    .run = resource_create,
+    .resource = &pools,
+};
+
+static const Command set_verb = {
+    .name = "set",
+    .summary = "Change a pool",
+    .operands = "POOL",
+    .description = "For administrators. A flag that repeats replaces the whole list.",
+    .synonyms = "update",
+    .flags = FLAGS(RULE_FLAGS, UNSET_FLAG),
+    .examples =
+        EXAMPLES({"Lend at night", "berth pool set dev --lend-to default --lend-hours 20:00-08:00"},
+                 {"Allow any run time", "berth pool set dev --unset max-time"}),
+    .run = resource_change,
+    .resource = &pools,
+};
+
+static const Command ls_verb = {
+    LS_VERB(pools),
+    .summary = "List pools, with their use and their queues",
+    .examples = EXAMPLES({"Where is there room?", "berth pool ls"}),
+};
+
+static const Command show_verb = {
+    SHOW_VERB(pools),
+    .summary = "Show a pool and its rules",
+    .operands = "POOL",
+    .examples = EXAMPLES({"How long may a job run?", "berth pool show dev"}),
+};
+
+static const Command rm_verb = {
+    RM_VERB(pools),
+    .summary = "Remove pools, with their quotas",
+    .operands = "POOL...",
+    .description = "For administrators. No unfinished job may use the pool, and none lend to it.",
+    .examples = EXAMPLES({"Remove one", "berth pool rm dev"}),
+};
+
+const Command pool_command = {
+    .name = "pool",
+    .summary = "Manage pools, which divide the GPUs by purpose",
+    .synonyms = "partition queue",
+    .verbs = VERBS(&create_verb, &ls_verb, &show_verb, &set_verb, &rm_verb),
+};
