@@ -125,7 +125,7 @@ static Cost make_room(Plan *plan, const Partition *partition)
     return cost_since(plan, mark);
 }
 
-/* No more than the real cost, and found without looking at the partition's jobs. */
+/* No more than the real cost, and found without lifting anything. */
 static Cost least_cost(const Plan *plan, const Partition *partition)
 {
     const Request *request = plan->ask.request;
@@ -134,13 +134,18 @@ static Cost least_cost(const Plan *plan, const Partition *partition)
     if (plan->preempting || lacking <= 0 || partition->pieces->len == 0) {
         return (Cost){-1};
     }
-    const Piece *first = partition->pieces->pdata[0];
-    return (Cost){first->allocation->ends_ms, (double)lacking / WHOLE_CARD};
+    Cost cost = {0, (double)lacking / WHOLE_CARD};
+    for (guint i = 0; lacking > 0 && i < partition->pieces->len; i++) {
+        const Piece *piece = partition->pieces->pdata[i];
+        lacking -= piece->card_count * (int64_t)WHOLE_CARD;
+        cost.rank = piece->allocation->ends_ms;
+    }
+    return cost;
 }
 
 typedef struct {
     bool known;
-    Cost cost;
+    Cost cost; /* Until it is known, the least that it could be. */
 } Option;
 
 static Cost option_cost(Plan *plan, const Partition *partition)
@@ -162,7 +167,7 @@ static int cheapest_option(Plan *plan, Option *options)
     Cost best = impossible;
     for (guint i = 0; i < plan->ask.partitions->len; i++) {
         const Partition *partition = plan->ask.partitions->pdata[i];
-        if (!options[i].known && is_cheaper(least_cost(plan, partition), best)) {
+        if (!options[i].known && is_cheaper(options[i].cost, best)) {
             options[i] = (Option){true, option_cost(plan, partition)};
         }
         if (options[i].known && is_cheaper(options[i].cost, best)) {
@@ -176,6 +181,9 @@ static int cheapest_option(Plan *plan, Option *options)
 Allocation *plan_room(Plan *plan)
 {
     g_autofree Option *options = g_new0(Option, plan->ask.partitions->len + 1);
+    for (guint i = 0; i < plan->ask.partitions->len; i++) {
+        options[i].cost = least_cost(plan, plan->ask.partitions->pdata[i]);
+    }
     Allocation *allocation = allocation_new(plan->entry, UNLIMITED);
     while (allocation->count < plan->ask.request->workers) {
         int chosen = cheapest_option(plan, options);
@@ -189,7 +197,7 @@ Allocation *plan_room(Plan *plan)
          */
         if (is_cheaper(make_room(plan, partition), impossible)) {
             place_worker(plan->scheduler, &plan->ask, allocation, partition);
-            options[chosen].known = false;
+            options[chosen] = (Option){.cost = least_cost(plan, partition)};
         } else {
             plan_restore(plan, mark);
             options[chosen].cost = impossible;
