@@ -17,6 +17,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum {
     GPUS_PER_NODE = 8,
@@ -35,6 +36,12 @@ typedef struct {
     int count;   /* For submit(). */
     int64_t job; /* For end(). */
 } Bench;
+
+typedef struct {
+    double wall_ms[ROUNDS];
+    double cpu_ms[ROUNDS]; /* Leaves out the disk, and other programs on the machine. */
+    int count;
+} Times;
 
 static bool add_people(Txn *txn, void *data, GError **error)
 {
@@ -155,18 +162,25 @@ static Usage usage_of(const Bench *bench)
     return scheduler_usage(locked.scheduler, NULL, NULL, NULL);
 }
 
+static double read_ms(clockid_t which)
+{
+    struct timespec now;
+    clock_gettime(which, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
 /* An event has asked for a decision by the time that it is answered, and the writer keeps order, so
  * the decision is committed once a further change is. A decision that starts jobs asks for another,
  * which is let finish before the next event. */
-static bool time_event(Bench *bench, Change *event, GArray *times_ms, GError **error)
+static bool time_event(Bench *bench, Change *event, Times *times, GError **error)
 {
     Writer *writer = bench->server->writer;
-    int64_t began_us = g_get_monotonic_time();
+    double wall_ms = read_ms(CLOCK_MONOTONIC), cpu_ms = read_ms(CLOCK_PROCESS_CPUTIME_ID);
     if (!writer_run(writer, event, bench, error) || !writer_run(writer, nothing, NULL, error)) {
         return false;
     }
-    double elapsed_ms = (double)(g_get_monotonic_time() - began_us) / 1000;
-    g_array_append_val(times_ms, elapsed_ms);
+    times->wall_ms[times->count] = read_ms(CLOCK_MONOTONIC) - wall_ms;
+    times->cpu_ms[times->count++] = read_ms(CLOCK_PROCESS_CPUTIME_ID) - cpu_ms;
     return writer_run(writer, nothing, NULL, error);
 }
 
@@ -207,32 +221,30 @@ static int by_value(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static json_t *summary(GArray *times_ms)
+static json_t *summary(Times *times)
 {
-    g_array_sort(times_ms, by_value);
-    guint count = times_ms->len;
-    return json_pack("{sf sf sf}", "median_ms", g_array_index(times_ms, double, count / 2),
-                     "p99_ms", g_array_index(times_ms, double, count * 99 / 100), "worst_ms",
-                     g_array_index(times_ms, double, count - 1));
+    int count = times->count;
+    qsort(times->wall_ms, count, sizeof(double), by_value);
+    qsort(times->cpu_ms, count, sizeof(double), by_value);
+    return json_pack("{sf sf sf}", "median_ms", times->wall_ms[count / 2], "worst_ms",
+                     times->wall_ms[count - 1], "median_cpu_ms", times->cpu_ms[count / 2]);
 }
 
 static json_t *measure(Bench *bench, GError **error)
 {
-    g_autoptr(GArray) ends = g_array_new(false, false, sizeof(double));
-    g_autoptr(GArray) submissions = g_array_new(false, false, sizeof(double));
-    g_autoptr(GArray) rules = g_array_new(false, false, sizeof(double));
+    Times ends = {0}, submissions = {0}, rules = {0};
     Usage before = usage_of(bench);
     bench->count = 1;
     for (int round = 0; round < ROUNDS; round++) {
-        if (!choose_job(bench, error) || !time_event(bench, end, ends, error) ||
-            !time_event(bench, submit, submissions, error) ||
-            (round % 100 == 0 && !time_event(bench, set_rules, rules, error))) {
+        if (!choose_job(bench, error) || !time_event(bench, end, &ends, error) ||
+            !time_event(bench, submit, &submissions, error) ||
+            (round % 100 == 0 && !time_event(bench, set_rules, &rules, error))) {
             return NULL;
         }
     }
     Usage after = usage_of(bench);
-    return json_pack("{so so so sI sI sI sf}", "end", summary(ends), "submission",
-                     summary(submissions), "rules", summary(rules), "queued",
+    return json_pack("{so so so sI sI sI sf}", "end", summary(&ends), "submission",
+                     summary(&submissions), "rules", summary(&rules), "queued",
                      (json_int_t)after.queued, "running", (json_int_t)after.running, "started",
                      (json_int_t)(before.queued + ROUNDS - after.queued), "gpus_in_use",
                      (double)after.used.gpu_milli / 1000);

@@ -118,6 +118,7 @@ def scale(_: Path) -> Iterator[Figure]:
                 if event != "rules":
                     yield Figure(f"{label}, median (ms)", times["median_ms"], most=10)
                 yield Figure(f"{label}, worst (ms)", times["worst_ms"], most=1000)
+                yield Figure(f"{label}, median CPU time (ms)", times["median_cpu_ms"])
 
 
 PARTS = {part.__name__: part for part in (pack, mixes, replay, week, scale)}
