@@ -171,7 +171,7 @@ static void advance(Run *run)
 
 void run_update(Run *run, Job *job)
 {
-    g_autoptr(Job) previous = run->job;
+    g_autoptr(Job) previous G_GNUC_UNUSED = run->job;
     run->job = job_ref(job);
     advance_members(run);
     advance(run);
