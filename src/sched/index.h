@@ -20,7 +20,8 @@ typedef struct Pool Pool;
 /* Walks a GPtrArray. `break` and `continue` work as usual. */
 #define EACH(Type, item, array)                                                                    \
     for (guint item##_at = 0, item##_go = 1; item##_go && item##_at < (array)->len; item##_at++)   \
-        for (Type *item = (item##_go = 0, (array)->pdata[item##_at]); !item##_go; item##_go = 1)
+        for (__typeof__(Type) *(item) = (item##_go = 0, (array)->pdata[item##_at]); !item##_go;    \
+             item##_go = 1)
 
 /* What a worker takes besides cards. */
 typedef struct {
