@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#include <string.h>
+
 const char *json_get_text(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));
@@ -68,9 +70,17 @@ GStrv json_to_strv(const json_t *array)
     return g_strv_builder_end(strings);
 }
 
-static int append_piece(const char *piece, size_t size, void *text)
+/* Jansson hands over a few bytes at a time, so the usual case avoids a call into GLib. */
+static int append_piece(const char *piece, size_t size, void *data)
 {
-    g_string_append_len(text, piece, (gssize)size);
+    GString *text = data;
+    if (text->len + size < text->allocated_len) {
+        memcpy(text->str + text->len, piece, size);
+        text->len += size;
+        text->str[text->len] = '\0';
+    } else {
+        g_string_append_len(text, piece, (gssize)size);
+    }
     return 0;
 }
 
