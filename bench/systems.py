@@ -41,7 +41,7 @@ class System(ABC):
         """No job waits or runs, and nothing of one is left to tear down."""
 
     @abstractmethod
-    def submit_quickly(self, count: int) -> None:
+    def submit_quickly(self, count: int, script: str = "true") -> None:
         """One client's submissions, each awaited, by the fastest way that users are given."""
 
     @abstractmethod
@@ -50,9 +50,9 @@ class System(ABC):
     def submit(self, script: str, cpus: int = 1) -> None:
         subprocess.run(self.submit_command(script, cpus), check=True, capture_output=True)
 
-    def submit_by_command(self, count: int) -> None:
+    def submit_by_command(self, count: int, script: str = "true") -> None:
         for _ in range(count):
-            self.submit("true")
+            self.submit(script)
 
 
 class Slurm(System):
@@ -68,8 +68,8 @@ class Slurm(System):
     def is_idle(self) -> bool:
         return not output_of("squeue", "--noheader", "--format=%i")
 
-    def submit_quickly(self, count: int) -> None:
-        self.submit_by_command(count)
+    def submit_quickly(self, count: int, script: str = "true") -> None:
+        self.submit_by_command(count, script)
 
     def daemons(self) -> list[int]:
         names = ("slurmctld", "slurmd", "munged")
@@ -118,8 +118,8 @@ class Berth(System):
             any(folder.iterdir()) for folder in leftovers
         )
 
-    def submit_quickly(self, count: int) -> None:
-        body = json.dumps({"command": "true", "cpus": 1, "workdir": os.getcwd()})
+    def submit_quickly(self, count: int, script: str = "true") -> None:
+        body = json.dumps({"command": script, "cpus": 1, "workdir": os.getcwd()})
         head = (
             "POST /api/v1/jobs HTTP/1.1\r\nHost: localhost\r\n"
             f"Authorization: Bearer {os.environ['BERTH_TOKEN']}\r\nContent-Length: {len(body)}\r\n"

@@ -28,13 +28,14 @@ ROWS = [
     ("start_ms", "command line to running process, median (ms)", False),
     ("start_worst_ms", "  the worst of them (ms)", False),
     ("jobs_per_s", "1,000 trivial jobs with teardown (jobs/s)", True),
+    ("command_jobs_per_s", "  both by command line (jobs/s)", True),
     ("submits_per_s", "submissions from 4 clients (/s)", True),
     ("commands_per_s", "  both by command line (/s)", True),
     ("slow_submits_per_s", "  with a 5 ms fsync (/s)", True),
     ("slow_crowd_per_s", "  with a 5 ms fsync, 32 clients (/s)", True),
     ("list_ms", "list 10,000 pending jobs, median (ms)", False),
     ("idle_mib", "daemons' idle resident memory (MiB)", False),
-    ("used_mib", "  after the 1,000 jobs (MiB)", False),
+    ("used_mib", "  after those jobs (MiB)", False),
 ]
 
 
@@ -66,17 +67,12 @@ def start_ms(system: System, stamp: Path) -> float:
     return (int(stamp.read_text()) - began) / 1e6
 
 
-def jobs_per_second(system: System, total: int) -> float:
+def jobs_per_second(system: System, submit: Callable[[int, str], None], total: int) -> float:
     proof = Path("ran").absolute()
-    proof.touch()
+    proof.write_text("")
     proof.chmod(0o666)
-
-    def submit(count: int) -> None:
-        for _ in range(count):
-            system.submit(f"printf . >>{proof}")
-
     began = time.monotonic()
-    rate_of(submit, total)
+    rate_of(lambda count: submit(count, f"printf . >>{proof}"), total)
     await_true(lambda: proof.stat().st_size == total, 0.02)
     await_true(system.is_idle, 0.05)
     return total / (time.monotonic() - began)
@@ -100,7 +96,8 @@ def measure(system: System) -> Figures:
     figures = {"idle_mib": resident_mib(system)}
     starts = [start_ms(system, Path(f"stamp-{n}").absolute()) for n in range(30)]
     figures["start_ms"], figures["start_worst_ms"] = statistics.median(starts), max(starts)
-    figures["jobs_per_s"] = jobs_per_second(system, 1000)
+    figures["jobs_per_s"] = jobs_per_second(system, system.submit_quickly, 1000)
+    figures["command_jobs_per_s"] = jobs_per_second(system, system.submit_by_command, 1000)
     figures["used_mib"] = resident_mib(system)
     fill_machine(system)
     figures["commands_per_s"] = rate_of(system.submit_by_command, 1000)
