@@ -47,6 +47,14 @@ int64_t dimension_least(const Request *request, Dimension dimension)
     return MIN(value, dimensions[dimension].step);
 }
 
+void dimension_scale(Request *request, Dimension dimension, double part)
+{
+    int64_t step = dimensions[dimension].step;
+    int64_t value = (int64_t)((double)dimension_get(request, dimension) * part + 0.5);
+    dimension_set(request, dimension,
+                  MAX(value / step * step, dimension_least(request, dimension)));
+}
+
 void dimension_grow(Request *request, Dimension dimension, int64_t most, RequestTest *passes,
                     void *data)
 {

@@ -21,6 +21,9 @@ void dimension_set(Request *request, Dimension dimension, int64_t value);
 /* One GPU, one worker, one minute; or what the request has, if that is less. */
 int64_t dimension_least(const Request *request, Dimension dimension);
 
+/* Leaves that part of it, rounded down to a whole step. */
+void dimension_scale(Request *request, Dimension dimension, double part);
+
 typedef bool RequestTest(const Request *request, void *data);
 
 /* For a request that passes: raises one dimension as far towards `most` as it still does. */

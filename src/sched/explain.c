@@ -120,6 +120,37 @@ static bool try_less(Trial *trial, Request *request, Dimension dimension)
     return true;
 }
 
+static Request with_gpus_in_proportion(const Request *request, int64_t gpu_milli)
+{
+    Request smaller = *request;
+    double part = (double)gpu_milli / (double)request->each.gpu_milli;
+    smaller.each.gpu_milli = gpu_milli;
+    dimension_scale(&smaller, DIMENSION_CPUS, part);
+    dimension_scale(&smaller, DIMENSION_MEMORY, part);
+    return smaller;
+}
+
+/* CPUs and memory come with the GPUs by default, so they are often just as short. */
+static bool try_fewer_gpus(Trial *trial, Request *request)
+{
+    const Request whole = *request;
+    if (try_less(trial, request, DIMENSION_GPUS)) {
+        return true;
+    }
+    int64_t low = 0, high = whole.each.gpu_milli / WHOLE_CARD - 1;
+    while (low < high) {
+        int64_t middle = low + (high - low + 1) / 2;
+        Request smaller = with_gpus_in_proportion(&whole, middle * WHOLE_CARD);
+        if (would_start(&smaller, trial)) {
+            *request = smaller;
+            low = middle;
+        } else {
+            high = middle - 1;
+        }
+    }
+    return low > 0;
+}
+
 static void add_remedy(GPtrArray *remedies, const Trial *trial, const Request *changed)
 {
     if (remedies->len < REMEDIES_MAX) {
@@ -137,7 +168,7 @@ static void try_other_pools(Trial *trial, bool shrunk, GPtrArray *remedies)
             continue;
         }
         bool starts = would_start(&moved, trial);
-        if (shrunk ? !starts && try_less(trial, &moved, DIMENSION_GPUS) : starts) {
+        if (shrunk ? !starts && try_fewer_gpus(trial, &moved) : starts) {
             add_remedy(remedies, trial, &moved);
         }
     }
@@ -146,8 +177,8 @@ static void try_other_pools(Trial *trial, bool shrunk, GPtrArray *remedies)
 /* What leaves the job as it is comes first, then what gives it less. */
 static GStrv find_remedies(Trial *trial)
 {
-    static const Dimension cheapest_first[] = {DIMENSION_TIME,   DIMENSION_DISK,    DIMENSION_CPUS,
-                                               DIMENSION_MEMORY, DIMENSION_WORKERS, DIMENSION_GPUS};
+    static const Dimension cheapest_first[] = {DIMENSION_TIME, DIMENSION_DISK, DIMENSION_CPUS,
+                                               DIMENSION_MEMORY, DIMENSION_WORKERS};
     GPtrArray *remedies = g_ptr_array_new();
     Request lent = trial->job.request;
     lent.preemptible = true;
@@ -160,6 +191,10 @@ static GStrv find_remedies(Trial *trial)
         if (try_less(trial, &smaller, cheapest_first[i])) {
             add_remedy(remedies, trial, &smaller);
         }
+    }
+    Request fewer = trial->job.request;
+    if (remedies->len < REMEDIES_MAX && try_fewer_gpus(trial, &fewer)) {
+        add_remedy(remedies, trial, &fewer);
     }
     try_other_pools(trial, true, remedies);
     g_ptr_array_add(remedies, NULL);

@@ -71,3 +71,10 @@ def test_what_can_never_run_is_refused_with_the_largest_that_could_or_shrunk_to_
     assert admin.job(job)["gpus"] == 6
     assert "--gpus 6" in admin.events(job)[1]["message"]
     assert "--fit" not in refusal(admin, 400, gpus=1, gpu_model="h100", fit=True)
+
+
+def test_fewer_gpus_are_offered_with_their_share_of_cpus_and_memory(admin):
+    start(admin, gpus=5, cpus=40, memory="160G")
+    job = enqueue(admin, "8 GPUs", gpus=8, cpus=64, memory="256G")
+    remedies = why(admin, job)["remedies"]
+    assert remedies == ["--gpus 3 --cpus 24 --memory 96G"]
