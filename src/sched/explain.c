@@ -68,13 +68,23 @@ static const Decision *find_grant(const GPtrArray *decisions, int64_t id)
     return NULL;
 }
 
+typedef enum {
+    GRANT_NONE,
+    GRANT_START,
+    GRANT_RECLAIM,
+} Grant;
+
 /* Carries out decisions until there is none left, or the next would be the job's own. */
-static bool settle(Scheduler *scheduler, int64_t id, int64_t now_ms, int64_t *wake_ms)
+static Grant settle(Scheduler *scheduler, int64_t id, int64_t now_ms, int64_t *wake_ms)
 {
     for (;;) {
         g_autoptr(GPtrArray) decisions = scheduler_decide(scheduler, now_ms, wake_ms);
-        if (decisions->len == 0 || find_grant(decisions, id)) {
-            return decisions->len > 0;
+        const Decision *own = find_grant(decisions, id);
+        if (own) {
+            return own->kind == DECISION_START ? GRANT_START : GRANT_RECLAIM;
+        }
+        if (decisions->len == 0) {
+            return GRANT_NONE;
         }
         EACH (Decision, decision, decisions) {
             scheduler_carry_out(scheduler, decision, now_ms);
@@ -221,7 +231,7 @@ static void forecast(Scheduler *scheduler, int64_t id, int64_t now_ms, Explanati
 {
     int64_t wake_ms = UNLIMITED, ended = 0;
     for (int step = 0; step < FORECAST_STEPS_MAX; step++) {
-        if (settle(scheduler, id, now_ms, &wake_ms)) {
+        if (settle(scheduler, id, now_ms, &wake_ms) != GRANT_NONE) {
             explanation->expected_ms = now_ms;
             explanation->expected_after = ended;
             return;
@@ -242,9 +252,13 @@ Explanation *scheduler_explain(Scheduler *copy, int64_t id, int64_t now_ms)
     explanation->holders = g_array_new(false, false, sizeof(int64_t));
     int64_t wake_ms = 0;
     const Entry *entry = g_hash_table_lookup(copy->entries, &id);
-    explanation->starts_now = settle(copy, id, now_ms, &wake_ms) || entry->claim;
+    Grant grant = settle(copy, id, now_ms, &wake_ms);
+    explanation->starts_now = grant != GRANT_NONE || entry->claim;
     if (explanation->starts_now) {
-        explanation->reason = g_strdup("has room to start");
+        explanation->reason =
+            g_strdup(grant == GRANT_START
+                         ? "has room to start"
+                         : "starts once the jobs that are stopped to make room for it have left");
         explanation->expected_ms = now_ms;
         explanation->remedies = g_new0(char *, 1);
         return explanation;

@@ -78,3 +78,13 @@ def test_fewer_gpus_are_offered_with_their_share_of_cpus_and_memory(admin):
     job = enqueue(admin, "8 GPUs", gpus=8, cpus=64, memory="256G")
     remedies = why(admin, job)["remedies"]
     assert remedies == ["--gpus 3 --cpus 24 --memory 96G"]
+
+
+def test_a_dry_run_says_that_others_would_be_stopped(admin):
+    for name in ("owners", "guests"):
+        admin.api("POST", "/groups", {"name": name, "members": ["admin"]})
+    admin.api("PATCH", "/quotas", {"group": "owners", "guaranteed_gpus": 4})
+    start(admin, gpus=8, group="guests", preemptible=True)
+    told = dry_run(admin, gpus=4, group="owners")
+    assert told["starts_now"]
+    assert "stopped to make room" in told["reason"]
