@@ -146,6 +146,32 @@ void hold_everywhere(Scheduler *scheduler, const Ask *ask, int64_t job)
     }
 }
 
+static bool is_waited_for(const Scheduler *scheduler, const Piece *piece)
+{
+    bool held = piece->spoken_in == scheduler->pass;
+    for (int n = 0; n < piece->card_count; n++) {
+        held |= piece->cards[n]->held;
+    }
+    return held;
+}
+
+int64_t scheduler_delayed_by(const Scheduler *scheduler, int64_t id, int64_t ends_ms)
+{
+    const Entry *entry = g_hash_table_lookup(scheduler->entries, &id);
+    const Allocation *allocation = entry && entry->facts.placement ? entry->allocation : NULL;
+    for (int i = 0; allocation && i < allocation->count; i++) {
+        const Piece *piece = &allocation->pieces[i];
+        Hold hold = piece->partition->hold;
+        const JobFacts *waiting = hold.job ? scheduler_job(scheduler, hold.job) : NULL;
+        if (waiting && !waiting->placement && ends_ms > hold.until_ms &&
+            entry->facts.started_ms >= (waiting->reserved_ms ?: waiting->queued_ms) &&
+            is_waited_for(scheduler, piece)) {
+            return hold.job;
+        }
+    }
+    return 0;
+}
+
 void holds_clear(Scheduler *scheduler)
 {
     EACH (Partition, partition, scheduler->held_partitions) {

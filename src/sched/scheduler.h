@@ -93,5 +93,9 @@ GPtrArray *scheduler_decide(Scheduler *scheduler, int64_t now_ms, int64_t *wake_
  * leaving, by the end of the grace period. */
 void scheduler_carry_out(Scheduler *scheduler, const Decision *decision, int64_t now_ms);
 
+/* The waiting job that a running one has passed as backfill, and would delay if it ran until
+ * `ends_ms`; or 0. As of the last scheduler_decide(). */
+int64_t scheduler_delayed_by(const Scheduler *scheduler, int64_t id, int64_t ends_ms);
+
 /* What is known of a job, valid until the next change; or NULL. */
 const JobFacts *scheduler_job(const Scheduler *scheduler, int64_t id);

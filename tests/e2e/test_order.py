@@ -170,3 +170,14 @@ def test_history_pages_through_attempts_and_outlives_jobs(admin):
         running
     ]
     assert len(items(admin, "/history?since=1d")) == 3
+
+
+def test_backfill_cannot_be_lengthened_to_delay_the_job_that_it_passed(site):
+    admin, ada = site.admin, site.add_user("ada")
+    first = start(ada, gpus=4, time="1h")
+    big = enqueue(admin, "8 GPUs", gpus=8)
+    short = start(ada, gpus=1, time="10m")
+    assert f"ahead of job {big}" in ada.api("PATCH", f"/jobs/{short}", {"time": "2h"}, 403).message
+    ada.api("PATCH", f"/jobs/{short}", {"time": "30m"})
+    ada.api("PATCH", f"/jobs/{first}", {"time": "2h"})
+    admin.api("PATCH", f"/jobs/{short}", {"time": "9h"})

@@ -90,7 +90,13 @@ static bool check_longer_time(const Txn *txn, const Job *job, int64_t limit_s, G
                         window->name);
         }
     }
-    return true;
+    g_auto(QueueLock) locked = queue_lock(server->queue);
+    int64_t delayed =
+        scheduler_delayed_by(locked.scheduler, job->id, end_ms + policy->grace_s * 1000);
+    return !delayed || fail(error, ERROR_FORBIDDEN,
+                            "time: it started ahead of job %" PRId64
+                            ", and would then delay it; ask for less, or ask an administrator",
+                            delayed);
 }
 
 static bool change_time(Txn *txn, Job *job, const Amendment *amendment, GError **error)
