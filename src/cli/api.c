@@ -120,9 +120,26 @@ json_t *api_get(Cli *cli, const char *path, GError **error)
     return api_call(cli, "GET", path, NULL, error);
 }
 
+/* The server names a line and a key of the body, but what the user wrote is a flag. */
+static void blame_flag(const Arguments *arguments, GError *error)
+{
+    g_auto(GStrv) parts = g_regex_split_simple("^line \\d+: ([a-z_]+): ", error->message, 0, 0);
+    for (guint i = 0; g_strv_length(parts) == 3 && i < arguments->flags->len; i++) {
+        const Flag *flag = g_array_index(arguments->flags, GivenFlag, i).flag;
+        if (g_strcmp0(flag->key, parts[1]) == 0) {
+            g_free(error->message);
+            error->message = g_strdup_printf("--%s: %s", flag->name, parts[2]);
+            return;
+        }
+    }
+}
+
 bool api_change(Cli *cli, const char *method, const char *path, const json_t *body, GError **error)
 {
     g_autoptr(json_t) answer = api_call(cli, method, path, body, error);
+    if (!answer && error) {
+        blame_flag(cli->arguments, *error);
+    }
     return answer != NULL;
 }
 
