@@ -65,6 +65,20 @@ static GArray *mark_plan(const Allocation *allocation, GPtrArray *cards)
     return spots;
 }
 
+/* A gang's workers end together, so what its others have there comes free as well. */
+static void lift_fellow_workers(Plan *plan)
+{
+    for (guint i = 0, needed = plan->lifted->len; i < needed; i++) {
+        const Piece *lifted = plan->lifted->pdata[i];
+        EACH (Piece, piece, lifted->partition->pieces) {
+            if (piece->allocation == lifted->allocation && !piece->lifted &&
+                piece->spoken_in != plan->scheduler->pass) {
+                plan_lift(plan, piece);
+            }
+        }
+    }
+}
+
 HoldResult hold_room(Scheduler *scheduler, const Ask *ask, Entry *entry, int64_t now_ms)
 {
     g_autoptr(GPtrArray) lifted = g_ptr_array_new();
@@ -74,6 +88,7 @@ HoldResult hold_room(Scheduler *scheduler, const Ask *ask, Entry *entry, int64_t
         plan_restore(&plan, 0);
         return HOLD_NONE;
     }
+    lift_fellow_workers(&plan);
     int64_t start_ms = now_ms;
     EACH (Piece, piece, lifted) {
         piece->spoken_in = scheduler->pass;

@@ -54,8 +54,8 @@ static bool check_pool(const Policy *policy, const PoolRule *pool, GError **erro
 
 static bool check_group(const Policy *policy, const GroupRule *group, GError **error)
 {
-    int depth = 0;
-    for (const GroupRule *at = group; at; at = policy_group(policy, at->parent)) {
+    int depth = 1;
+    for (const GroupRule *at = group; (at = policy_group(policy, at->parent));) {
         if (++depth > GROUP_DEPTH_MAX) {
             return fail(error, ERROR_INVALID, "it would lie within itself, or more than %d deep",
                         GROUP_DEPTH_MAX);

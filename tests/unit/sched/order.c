@@ -91,6 +91,14 @@ static void test_a_higher_job_at_its_groups_limit_holds_back_only_that_group(voi
     g_assert_true(runs(world_submit(world, (JobFacts){.user = "bob", GPUS(6)}, HOUR)));
 }
 
+static void test_a_reservation_holds_nothing_that_a_gang_will_give_back(void)
+{
+    g_autoptr(World) world = world_new("{}", 1);
+    world_submit(world, (JobFacts){GPUS(2), .request.workers = 3}, FOR_EVER);
+    world_submit(world, (JobFacts){GPUS(4), .request.each.cpu_milli = 32000}, FOR_EVER);
+    g_assert_true(runs(world_submit(world, (JobFacts){0}, FOR_EVER)));
+}
+
 static void test_a_pinned_job_goes_first_and_a_blocked_one_not_at_all(void)
 {
     g_autoptr(World) world = world_new("{}", 1);
@@ -141,5 +149,7 @@ int main(int argc, char **argv)
                     test_a_window_holds_the_jobs_that_would_overlap_it);
     g_test_add_func("/without-backfill-the-first-job-stops-the-rest",
                     test_without_backfill_the_first_job_stops_the_rest);
+    g_test_add_func("/a-reservation-holds-nothing-that-a-gang-will-give-back",
+                    test_a_reservation_holds_nothing_that_a_gang_will_give_back);
     return g_test_run();
 }
