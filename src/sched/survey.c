@@ -37,11 +37,11 @@ Resources scheduler_pool_size(Scheduler *scheduler, const char *pool)
     return !pool ? scheduler->size : found ? found->size : (Resources){0};
 }
 
-bool scheduler_node_room(Scheduler *scheduler, const char *name, Resources *room,
+bool scheduler_node_room(Scheduler *scheduler, const char *node_name, Resources *room,
                          int64_t *disk_bytes)
 {
     cluster_build(scheduler);
-    const Node *node = g_hash_table_lookup(scheduler->nodes_by_name, name);
+    const Node *node = g_hash_table_lookup(scheduler->nodes_by_name, node_name);
     if (!node) {
         return false;
     }
@@ -54,11 +54,11 @@ bool scheduler_node_room(Scheduler *scheduler, const char *name, Resources *room
     return true;
 }
 
-const char *scheduler_card(Scheduler *scheduler, const char *name, const char *id,
+const char *scheduler_card(Scheduler *scheduler, const char *node_name, const char *id,
                            int64_t *free_milli)
 {
     cluster_build(scheduler);
-    const Node *node = g_hash_table_lookup(scheduler->nodes_by_name, name);
+    const Node *node = g_hash_table_lookup(scheduler->nodes_by_name, node_name);
     const Card *card = node ? node_card(node, id) : NULL;
     *free_milli = card ? MAX(card->free_milli, 0) : 0;
     return card ? card->partition->pool->rule->name : NULL;

@@ -16,9 +16,9 @@ Usage scheduler_usage(Scheduler *scheduler, const char *group, const char *user,
 Resources scheduler_pool_size(Scheduler *scheduler, const char *pool);
 
 /* What nobody holds. False if the node is unknown. */
-bool scheduler_node_room(Scheduler *scheduler, const char *node, Resources *room,
+bool scheduler_node_room(Scheduler *scheduler, const char *node_name, Resources *room,
                          int64_t *disk_bytes);
 
 /* The pool that a card is in, or NULL; and the thousandths of it that are free. */
-const char *scheduler_card(Scheduler *scheduler, const char *node, const char *id,
+const char *scheduler_card(Scheduler *scheduler, const char *node_name, const char *id,
                            int64_t *free_milli);

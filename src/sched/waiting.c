@@ -283,7 +283,7 @@ Entry *queue_peek(const Queue *queue)
 
 void queue_take(Queue *queue, const Entry *entry, bool dealt_with)
 {
-    if (entry == entry_at(queue->cursor)) {
+    if (queue->cursor && entry == g_tree_node_key(queue->cursor)) {
         queue->cursor = g_tree_node_next(queue->cursor);
     } else {
         g_ptr_array_remove_fast(queue->followers, (Entry *)entry);
