@@ -547,6 +547,7 @@ paths:
         - {name: user, in: query, schema: *text}
         - {name: name, in: query, description: "The exact name; * matches any text", schema: *text}
         - {name: fields, in: query, description: "Only these keys, with commas between them", schema: *text}
+        - {name: omit, in: query, description: Leave out the keys that are null or false, schema: {type: string, enum: [empty]}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Jobs"}}}}
         default: *error

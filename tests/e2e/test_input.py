@@ -95,7 +95,8 @@ def test_yaml_aliases_cannot_expand_without_bound(admin):
 
 
 @pytest.mark.parametrize(
-    "query", ["limit=0", "limit=1001", "after=x", "state=done", "fields=nope", "colour=red"]
+    "query",
+    ["limit=0", "limit=1001", "after=x", "state=done", "fields=nope", "omit=all", "colour=red"],
 )
 def test_a_bad_query_names_its_parameter(admin, query):
     assert admin.api("GET", f"/jobs?{query}", status=400).message.startswith(query.split("=")[0])

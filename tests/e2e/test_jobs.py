@@ -156,6 +156,9 @@ def test_listings_filter_and_page(admin):
     assert listed("--name", "train_a") == listed("--name", "%") == listed("--user", "x") == []
     assert listed("--name", "训练", "--user", "admin", "--state", "running,succeeded") == ["训练"]
 
+    brief = admin.api("GET", "/jobs?name=train-a&fields=id,reason,held&omit=empty").json
+    assert brief["items"] == [{"id": 1}]
+
     pages, after = [], ""
     while after is not None:
         page = admin.api("GET", f"/jobs?limit=2&fields=id{after and '&after=' + after}").json

@@ -90,6 +90,7 @@ static bool list_as_table(Cli *cli, GString *path, GError **error)
     /* One more than is shown tells whether there are others. */
     size_t limit = arguments_number(cli->arguments, "limit", screenful ? TERMINAL_ROWS + 1 : 0);
     api_add_query(path, "fields", TABLE_FIELDS);
+    api_add_query(path, "omit", "empty");
     g_autoptr(Table) table = table_new(columns);
     if (!pages_read(cli, path->str, limit, add_rows, table, error)) {
         return false;

@@ -14,7 +14,7 @@
 const Route api_routes[] = {
     {"POST",   "/jobs",                    ALLOW_USER,          submit_job,      BODY_DOCUMENT},
     {"GET",    "/jobs",                    ALLOW_USER,          list_jobs,
-     .query = "limit after state user name fields"},
+     .query = "limit after state user name fields omit"},
     {"POST",   "/jobs/dry-run",            ALLOW_USER,          try_job,         BODY_DOCUMENT},
     {"GET",    "/jobs/{id}",               ALLOW_JOB_VIEW,      get_job,
      .query = "version wait"},

@@ -68,6 +68,11 @@ bool list_jobs(Call *call, GError **error)
         return false;
     }
     jobs.summaries = job_keys_are_in_summary(jobs.keys);
+    const char *omit = call_query(call, "omit");
+    if (omit && !g_str_equal(omit, "empty")) {
+        return fail(error, ERROR_INVALID, "omit: the only choice is \"empty\"");
+    }
+    jobs.keys |= omit ? JOB_OMIT_EMPTY : 0;
     g_autoptr(GString) sql = g_string_new(jobs.summaries ? JOB_SUMMARY_SELECT : JOB_SELECT);
     g_string_append(sql, " WHERE j.id < $1");
     if (states && !filter_states(sql, states, error)) {

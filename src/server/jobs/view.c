@@ -213,7 +213,10 @@ json_t *job_to_json(Server *server, Db *db, const Job *job, JobKeys keys, GError
         if (!value) {
             return NULL;
         }
-        json_object_set_new_nocheck(json, key_names[key], value);
+        /* Null and false are constants, and need no freeing. */
+        if (!(keys & JOB_OMIT_EMPTY) || !(json_is_null(value) || json_is_false(value))) {
+            json_object_set_new_nocheck(json, key_names[key], value);
+        }
     }
     return g_steal_pointer(&json);
 }

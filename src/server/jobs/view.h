@@ -6,7 +6,9 @@
 
 /* A set of the object's keys. Long listings ask for few, and are then cheap. */
 typedef uint64_t JobKeys;
-#define JOB_ALL_KEYS UINT64_MAX
+/* Or-ed into a set, leaves out the keys that are null or false. */
+#define JOB_OMIT_EMPTY ((JobKeys)1 << 63)
+#define JOB_ALL_KEYS (JOB_OMIT_EMPTY - 1)
 
 /* From names with commas between them. */
 bool job_keys_parse(const char *names, JobKeys *keys, GError **error);
