@@ -190,6 +190,12 @@ struct Scheduler {
     Mix *mix;
     uint64_t pass;
     GPtrArray *held_partitions, *held_ledgers;
+    /* The jobs of one line wait for the same reason, and a listing asks for thousands in a row. */
+    struct {
+        const Line *line; /* NULL once any fact has changed. */
+        uint64_t pass;
+        char *text;
+    } last_reason;
     bool partial; /* A copy that lacks some of the queue. */
 };
 

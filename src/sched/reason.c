@@ -152,7 +152,19 @@ char *reason_for(Scheduler *scheduler, const Entry *entry, int64_t now_ms, GArra
 char *scheduler_reason(Scheduler *scheduler, int64_t id, int64_t now_ms)
 {
     const Entry *entry = g_hash_table_lookup(scheduler->entries, &id);
-    return entry && !entry->facts.placement && !entry->facts.blocked
-               ? reason_for(scheduler, entry, now_ms, NULL)
-               : NULL;
+    if (!entry || entry->facts.placement || entry->facts.blocked) {
+        return NULL;
+    }
+    /* One that the last pass dealt with by itself may have a reason of its own. */
+    if (!entry->line || entry->seen_in == scheduler->pass) {
+        return reason_for(scheduler, entry, now_ms, NULL);
+    }
+    if (scheduler->last_reason.line != entry->line ||
+        scheduler->last_reason.pass != scheduler->pass) {
+        g_free(scheduler->last_reason.text);
+        scheduler->last_reason.text = reason_for(scheduler, entry, now_ms, NULL);
+        scheduler->last_reason.line = entry->line;
+        scheduler->last_reason.pass = scheduler->pass;
+    }
+    return g_strdup(scheduler->last_reason.text);
 }

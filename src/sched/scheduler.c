@@ -75,6 +75,7 @@ void scheduler_free(Scheduler *scheduler)
     g_ptr_array_unref(scheduler->models);
     g_ptr_array_unref(scheduler->held_partitions);
     g_ptr_array_unref(scheduler->held_ledgers);
+    g_free(scheduler->last_reason.text);
     accounts_free(scheduler);
     mix_free(scheduler->mix);
     policy_unref(scheduler->policy);
@@ -94,6 +95,7 @@ Pool *scheduler_pool(const Scheduler *scheduler, const char *name)
 static void enter(Scheduler *scheduler, Entry *entry)
 {
     const JobFacts *job = &entry->facts;
+    scheduler->last_reason.line = NULL;
     entry->leaf = accounts_leaf(scheduler, job->group, job->user);
     entry->pool =
         scheduler_pool(scheduler, job->request.pool) ?: scheduler_pool(scheduler, DEFAULT_POOL);
@@ -110,6 +112,7 @@ static void enter(Scheduler *scheduler, Entry *entry)
 
 static void leave(Scheduler *scheduler, Entry *entry)
 {
+    scheduler->last_reason.line = NULL;
     if (!entry->facts.placement) {
         waiting_remove(scheduler, entry);
     }
@@ -159,6 +162,7 @@ void scheduler_set_policy(Scheduler *scheduler, Policy *policy)
 
 void scheduler_set_node(Scheduler *scheduler, const NodeFacts *node)
 {
+    scheduler->last_reason.line = NULL;
     cluster_set_node(scheduler, node);
 }
 
