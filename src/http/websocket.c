@@ -16,6 +16,7 @@ enum {
     INBOX_BYTES_MAX = 1 << 20,
     INBOX_MESSAGES_MAX = 1024,
     PONGS_OWED_MAX = 1024,
+    REASON_BYTES_MAX = 123, /* RFC 6455, section 5.5. */
 };
 
 typedef struct {
@@ -34,6 +35,8 @@ struct WebSocket {
     bool in_control_frame;
     bool paused; /* Reading stopped early, so there may be input that poll() cannot see. */
     bool over;
+    int close_code;
+    char close_reason[REASON_BYTES_MAX + 1];
 };
 
 static ssize_t receive_plainly(void *fd, void *buffer, size_t size)
@@ -163,6 +166,7 @@ WebSocket *websocket_new(WebSocketRole role, const WebSocketTransport *transport
     };
     WebSocket *socket = g_new0(WebSocket, 1);
     socket->transport = *transport;
+    socket->close_code = WSLAY_CODE_NORMAL_CLOSURE;
     socket->partial = g_byte_array_new();
     socket->input.end = early ? g_bytes_get_size(early) : 0;
     socket->input.bytes = g_malloc(MAX(socket->input.end, BUFFER_BYTES));
@@ -267,6 +271,21 @@ void websocket_queue(WebSocket *socket, const void *head, size_t head_size, cons
     wslay_event_queue_msg(socket->frames, &message);
 }
 
+void websocket_queue_text(WebSocket *socket, const char *text)
+{
+    const struct wslay_event_msg message = {WSLAY_TEXT_FRAME, (const uint8_t *)text, strlen(text)};
+    if (!socket->over) {
+        wslay_event_queue_msg(socket->frames, &message);
+    }
+}
+
+void websocket_set_farewell(WebSocket *socket, int code, const char *reason)
+{
+    socket->close_code = code;
+    g_strlcpy(socket->close_reason, strlen(reason) <= REASON_BYTES_MAX ? reason : "",
+              sizeof socket->close_reason);
+}
+
 size_t websocket_backlog(const WebSocket *socket)
 {
     return wslay_event_get_queued_msg_length(socket->frames) + socket->output.end -
@@ -288,7 +307,9 @@ void websocket_finish(WebSocket *socket, int timeout_ms)
         discard_inbox(socket);
         /* A close frame jumps wslay's queue, so it has to wait until that is empty. */
         if (!has_output(socket)) {
-            wslay_event_queue_close(socket->frames, WSLAY_CODE_NORMAL_CLOSURE, NULL, 0);
+            wslay_event_queue_close(socket->frames, socket->close_code,
+                                    (const uint8_t *)socket->close_reason,
+                                    strlen(socket->close_reason));
             send_output(socket);
         }
         int64_t left_ms = deadline_ms - clock_monotonic_ms();

@@ -53,8 +53,13 @@ GBytes *websocket_take(WebSocket *socket);
 void websocket_queue(WebSocket *socket, const void *head, size_t head_size, const void *body,
                      size_t body_size);
 
+void websocket_queue_text(WebSocket *socket, const char *text);
+
 /* Bytes that are queued and not yet sent. Senders stop producing while this is large. */
 size_t websocket_backlog(const WebSocket *socket);
+
+/* What websocket_finish() gives in place of a normal closure. A long reason is left out. */
+void websocket_set_farewell(WebSocket *socket, int code, const char *reason);
 
 /* Sends what is queued and a close frame, waiting up to timeout_ms. */
 void websocket_finish(WebSocket *socket, int timeout_ms);

@@ -63,6 +63,19 @@ paths:
       responses: &upgraded
         "101": {description: Switched to the WebSocket protocol}
         default: *error
+  /live:
+    get:
+      operationId: followChanges
+      summary: Word of what to read again, over a WebSocket
+      description: >-
+        Messages are JSON text. The server sends {"changed": [TOPIC, ...]} at most about four times a
+        second, and with an empty list every 15 seconds when nothing changes. The topics are `jobs`,
+        `nodes`, `policy`, `accounts`, `samples` and `job:ID`. The client sends {"watch": [ID, ...]}
+        to replace the jobs, at most 100, that it gets `job:ID` for: once at once, and whenever the
+        job changes or prints. Those that it may not see are ignored. The server closes with 4401
+        when the token or session has ended, and with 4400 after a message that it cannot read.
+      x-permission: user
+      responses: *upgraded
   /agent/images/{name}:
     parameters: [{name: name, in: path, required: true, description: The image's digest, schema: {type: string}}]
     get:

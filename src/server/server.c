@@ -14,6 +14,7 @@
 #include "server/jobs/queue.h"
 #include "server/jobs/warner.h"
 #include "server/jobs/watchers.h"
+#include "server/live/live.h"
 #include "server/logs/logs.h"
 #include "server/nodes/nodes.h"
 #include "server/nodes/review.h"
@@ -157,6 +158,7 @@ Server *server_open(const Config *config, GError **error)
     }
     g_autoptr(Server) server = g_new0(Server, 1);
     server->config = config;
+    server->live = live_start();
     if (!(server->state = state_folder_open(config, error))) {
         return NULL;
     }
@@ -193,6 +195,7 @@ void server_close(Server *server)
     g_clear_pointer(&server->writer, writer_free);
     g_clear_pointer(&server->queue, queue_free);
     g_clear_pointer(&server->watchers, watchers_free);
+    g_clear_pointer(&server->live, live_free);
     g_clear_pointer(&server->readers, db_pool_free);
     g_clear_pointer(&server->passwords, passwords_free);
     g_clear_pointer(&server->vault, vault_free);

@@ -19,6 +19,7 @@ typedef struct Server {
     struct Queue *queue;
     struct Warner *warner;
     struct Watchers *watchers;
+    struct Live *live;
     struct Logs *logs;
     struct Fetcher *fetcher;
     struct Runner *runner;

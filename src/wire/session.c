@@ -38,6 +38,8 @@ static const Field request_fields[] = {
 
 typedef struct {
     WebSocket *client;
+    SessionGuard guard;
+    void *data;
     FrameStream channel;
     GBytes *input;      /* The client's message that is being passed on, */
     size_t input_at;    /* and how far that has got. */
@@ -175,6 +177,14 @@ static void serve_launcher(Relay *relay)
     }
 }
 
+static void consult_guard(Relay *relay)
+{
+    g_autoptr(GError) error = NULL;
+    if (!relay->guard.allows(relay->data, &error)) {
+        relay->verdict = verdict_for_error(error->message);
+    }
+}
+
 /* One turn of the relay. False if the client is gone. */
 static bool relay_step(Relay *relay)
 {
@@ -187,19 +197,24 @@ static bool relay_step(Relay *relay)
     struct pollfd wanted[] = {
         {websocket_fd(relay->client), websocket_events(relay->client)},
         {channel_events ? relay->channel.fd : -1, channel_events},
+        {relay->guard.fd, POLLIN},
     };
     /* A client's hang-up waits behind the input that we are not reading. Writing to it tells. */
     if (poll(wanted, G_N_ELEMENTS(wanted), wanted[0].events ? -1 : PROBE_MS) == 0) {
         tell(relay->client, (Frame){FRAME_OUTPUT});
     }
-    if (wanted[1].revents & ~POLLOUT) {
+    if (wanted[2].revents) {
+        consult_guard(relay);
+    }
+    if (!relay->verdict && (wanted[1].revents & ~POLLOUT)) {
         serve_launcher(relay);
     }
     return !(wanted[0].revents & (POLLHUP | POLLERR));
 }
 
 /* The client's last message, or NULL if it is gone. */
-static json_t *converse(WebSocket *client, SessionOpener *open_channel, void *data)
+static json_t *converse(WebSocket *client, SessionOpener *open_channel, SessionGuard guard,
+                        void *data)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) request = read_request(client, &error);
@@ -209,6 +224,8 @@ static json_t *converse(WebSocket *client, SessionOpener *open_channel, void *da
     }
     g_autofree Relay *relay = g_new0(Relay, 1);
     relay->client = client;
+    relay->guard = guard;
+    relay->data = data;
     relay->channel.fd = channel;
     while (!relay->verdict && relay_step(relay)) {
     }
@@ -227,9 +244,9 @@ static void flush(WebSocket *client)
     }
 }
 
-void session_serve(WebSocket *client, SessionOpener *open_channel, void *data)
+void session_serve(WebSocket *client, SessionOpener *open_channel, SessionGuard guard, void *data)
 {
-    g_autoptr(json_t) verdict = converse(client, open_channel, data);
+    g_autoptr(json_t) verdict = converse(client, open_channel, guard, data);
     if (verdict) {
         g_autofree char *text = json_encode(verdict);
         tell(client, (Frame){FRAME_EXIT, text, strlen(text)});

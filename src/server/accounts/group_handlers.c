@@ -3,6 +3,7 @@
 #include "server/accounts/users.h"
 #include "server/api/page.h"
 #include "server/jobs/queue.h"
+#include "server/live/live.h"
 #include "server/policy/rules.h"
 
 enum {
@@ -82,6 +83,8 @@ bool get_group(Call *call, GError **error)
 
 static bool set_roles(Txn *txn, const GroupForm *form, GError **error)
 {
+    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
+    live_announce_after_commit(txn, TOPIC_JOBS); /* Those that are shared with it. */
     for (GroupRole role = GROUP_OUTSIDER; role <= GROUP_OWNER; role++) {
         for (char **user = form->users[role]; user && *user; user++) {
             if (!group_set_role(txn, form->name, *user, role, error)) {
@@ -184,6 +187,7 @@ static bool check_no_rule_needs(const Server *server, const char *name, GError *
 static bool delete_group(Txn *txn, void *name, GError **error)
 {
     g_autoptr(Rows) group = group_find(txn->db, name, error);
+    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     return group && check_no_rule_needs(txn->context, name, error) &&
            db_run(txn->db, "DELETE FROM user_groups WHERE id = $1",
                   WITH(INT(rows_integer(group, "id"))), error) &&

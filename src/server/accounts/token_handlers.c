@@ -4,6 +4,7 @@
 #include "server/accounts/tokens.h"
 #include "server/accounts/users.h"
 #include "server/api/page.h"
+#include "server/live/live.h"
 
 #include <inttypes.h>
 
@@ -110,6 +111,7 @@ static bool delete_token(Txn *txn, void *data, GError **error)
         txn->db, "DELETE FROM tokens WHERE id = $1 AND (user_id = $2 OR $3 = 1) RETURNING id",
         WITH(INT(call->id), INT(call->actor.user_id), INT(call->actor.administrator)), error,
         "you have no token %" PRId64 "; see \"berth token ls\"", call->id);
+    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     return deleted;
 }
 

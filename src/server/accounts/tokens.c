@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "server/accounts/users.h"
+#include "server/live/live.h"
 #include "server/site/state_folder.h"
 
 #include <sodium.h>
@@ -27,14 +28,13 @@ static char *token_hash(const char *token)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
 }
 
-bool token_authenticate(Db *db, const char *token, Actor *actor, GError **error)
+#define TOKEN_SELECT                                                                               \
+    "SELECT t.id, t.user_id, t.expires_ms, u.name, u.role, u.uid, u.gid, u.disabled"               \
+    " FROM tokens t JOIN users u ON u.id = t.user_id"
+
+static bool authenticate(Db *db, const char *sql, DbValue key, Actor *actor, GError **error)
 {
-    g_autofree char *hash = token_hash(token);
-    g_autoptr(Rows) row = db_query(db,
-                                   "SELECT t.id, t.user_id, t.expires_ms, u.name, u.role, u.uid,"
-                                   " u.gid, u.disabled FROM tokens t"
-                                   " JOIN users u ON u.id = t.user_id WHERE t.hash = $1",
-                                   WITH(TEXT(hash)), error);
+    g_autoptr(Rows) row = db_query(db, sql, WITH(key), error);
     if (!row) {
         return false;
     }
@@ -62,6 +62,17 @@ bool token_authenticate(Db *db, const char *token, Actor *actor, GError **error)
     return true;
 }
 
+bool token_authenticate(Db *db, const char *token, Actor *actor, GError **error)
+{
+    g_autofree char *hash = token_hash(token);
+    return authenticate(db, TOKEN_SELECT " WHERE t.hash = $1", TEXT(hash), actor, error);
+}
+
+bool token_reauthenticate(Db *db, Actor *actor, GError **error)
+{
+    return authenticate(db, TOKEN_SELECT " WHERE t.id = $1", INT(actor->token_id), actor, error);
+}
+
 json_t *token_to_json(Rows *token)
 {
     return json_pack("{sI ss ss so so}", "id", (json_int_t)rows_integer(token, "id"), "user",
@@ -84,6 +95,7 @@ static bool insert_token(Txn *txn, void *data, GError **error)
         !db_next_id(txn->db, "token", &id, error)) {
         return false;
     }
+    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     token->stored = db_query_one(
         txn->db,
         "INSERT INTO tokens (id, user_id, name, hash, created_ms, expires_ms)"

@@ -9,6 +9,9 @@ char *token_generate(void);
 
 bool token_authenticate(Db *db, const char *token, Actor *actor, GError **error);
 
+/* Brings an actor up to date, or fails as authenticating it now would. */
+bool token_reauthenticate(Db *db, Actor *actor, GError **error);
+
 /* Makes a token that lasts `lifetime_s`, or for ever if that is 0, and returns the API's object for
  * it, which includes the token itself. */
 json_t *token_issue(Server *server, const char *user, const char *name, int64_t lifetime_s,

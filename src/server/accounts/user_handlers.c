@@ -4,6 +4,7 @@
 #include "server/accounts/uids.h"
 #include "server/accounts/users.h"
 #include "server/api/page.h"
+#include "server/live/live.h"
 #include "server/policy/rules.h"
 #include "server/site/janitor.h"
 
@@ -116,6 +117,7 @@ static bool insert_with_groups(Txn *txn, void *data, GError **error)
     if (!user_insert(txn, &form->user, error)) {
         return false;
     }
+    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     for (char **group = form->groups; group && *group; group++) {
         if (!group_set_role(txn, *group, form->user.name, GROUP_MEMBER, error)) {
             return false;
@@ -192,6 +194,7 @@ static bool apply_change(Txn *txn, void *data, GError **error)
         (form->disabled || (is_given(form, "role") && !form->user.administrator))) {
         return fail(error, ERROR_CONFLICT, "\"%s\" always stays an enabled administrator", name);
     }
+    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     return user_find_id(txn->db, name, &id, error) &&
            (!form->user.uid || change_uid(txn, name, id, form->user.uid, error)) &&
            db_run(txn->db,
@@ -232,6 +235,7 @@ static bool delete_user(Txn *txn, void *data, GError **error)
         return fail(error, ERROR_CONFLICT,
                     "\"%s\" still has jobs; remove them first, or disable the user instead", name);
     }
+    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     janitor_sweep_after_commit(txn);
     return db_run(txn->db, "DELETE FROM users WHERE id = $1", WITH(INT(id)), error) &&
            rules_enact(txn, NULL, error);

@@ -19,6 +19,7 @@ typedef struct {
     GHashTable *query; /* Decoded. */
     Document *body;    /* For a route that takes a document; empty if none was sent. */
     struct Upload *upload;
+    struct Subscription *subscription; /* See gate_keep_watch(). */
 
     /* While the body arrives. */
     GByteArray *received;

@@ -19,6 +19,7 @@ static void call_free(void *data)
     g_hash_table_unref(call->query);
     g_clear_pointer(&call->body, document_free);
     g_clear_pointer(&call->upload, upload_free);
+    g_clear_pointer(&call->subscription, subscription_end);
     g_byte_array_unref(call->received);
     g_clear_error(&call->refusal);
     g_free(call);

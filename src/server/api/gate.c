@@ -1,5 +1,6 @@
 #include "server/api/gate.h"
 
+#include "base/clock.h"
 #include "server/accounts/groups.h"
 #include "server/accounts/tokens.h"
 #include "server/api/routes.h"
@@ -54,4 +55,26 @@ bool gate_admit(Call *call, GError **error)
     g_auto(DbReader) reader = db_read(call->server->readers, error);
     return reader.db && token_authenticate(reader.db, token, &call->actor, error) &&
            authorize(reader.db, call, error);
+}
+
+static bool readmit(Call *call, GError **error)
+{
+    g_auto(DbReader) reader = db_read(call->server->readers, error);
+    return reader.db && token_reauthenticate(reader.db, &call->actor, error) &&
+           authorize(reader.db, call, error);
+}
+
+/* It looks once more, for what was revoked before the subscription began. */
+bool gate_keep_watch(Call *call, Topics topics, GError **error)
+{
+    topics |= REVOKING_TOPICS | TOPIC_BIT(TOPIC_PULSE);
+    call->subscription = live_subscribe(call->server->live, topics, error);
+    return call->subscription && readmit(call, error);
+}
+
+bool gate_review(Call *call, Topics news, GError **error)
+{
+    int64_t expires_ms = call->actor.token_expires_ms;
+    bool in_doubt = (news & REVOKING_TOPICS) || (expires_ms && expires_ms <= clock_now_ms());
+    return !in_doubt || readmit(call, error);
 }

@@ -2,6 +2,14 @@
 #pragma once
 
 #include "server/api/call.h"
+#include "server/live/live.h"
 
 /* Finds out who calls, fills in the call's actor, and applies the route's permission. */
 bool gate_admit(Call *call, GError **error);
+
+/* For a call that stays open. Gives it a subscription to `topics`, and to those after which its
+ * caller may have to go. Whatever is taken from that must be passed to gate_review(). */
+bool gate_keep_watch(Call *call, Topics topics, GError **error);
+
+/* Fails if the caller would no longer be admitted. */
+bool gate_review(Call *call, Topics news, GError **error);

@@ -3,6 +3,7 @@
 #include "server/accounts/handlers.h"
 #include "server/images/handlers.h"
 #include "server/jobs/handlers.h"
+#include "server/live/handlers.h"
 #include "server/logs/handlers.h"
 #include "server/nodes/handlers.h"
 #include "server/policy/handlers.h"
@@ -121,6 +122,7 @@ const Route api_routes[] = {
     {"GET",    "/agent/images/{name}",     ALLOW_AGENT,         get_image_part,
      .query = "blob"},
 
+    {"GET",    "/live",                    ALLOW_USER,          follow_changes},
     {"GET",    "/info",                    ALLOW_USER,          get_info},
     {"GET",    "/doctor",                  ALLOW_USER,          list_checks},
     {"GET",    "/health",                  ALLOW_ANYONE,        get_health},

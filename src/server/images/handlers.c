@@ -5,6 +5,7 @@
 #include "server/images/fetcher.h"
 #include "server/images/reference.h"
 #include "server/images/resolve.h"
+#include "server/live/live.h"
 #include "server/site/janitor.h"
 
 #define NO_SUCH_IMAGE "you have no image \"%.100s\"; see \"berth image ls\""
@@ -51,6 +52,7 @@ static bool store_image(Txn *txn, void *data, GError **error)
 {
     const Import *import = data;
     Call *call = import->call;
+    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     return db_run(txn->db,
                   "INSERT INTO images (user_id, name, digest, archive_sha256, size_bytes,"
                   " created_ms) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (user_id, name)"
@@ -88,6 +90,7 @@ static bool delete_image(Txn *txn, void *data, GError **error)
         txn->db, "DELETE FROM images WHERE user_id = $1 AND name = $2 RETURNING name",
         WITH(INT(call->actor.user_id), TEXT(call->name)), error, NO_SUCH_IMAGE, call->name);
     janitor_sweep_after_commit(txn);
+    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     return deleted;
 }
 

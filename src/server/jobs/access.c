@@ -4,8 +4,9 @@
 
 #include <inttypes.h>
 
-static bool find_access(Db *db, const Actor *actor, int64_t id, Access *access, GError **error)
+bool job_find_access(Db *db, const Actor *actor, int64_t id, Access *access, GError **error)
 {
+    *access = ACCESS_NONE;
     g_autoptr(Rows) rows = db_query(db,
                                     "SELECT j.user_id, s.access FROM jobs j"
                                     " LEFT JOIN job_shares s ON s.job_id = j.id AND s.group_id IN"
@@ -26,7 +27,7 @@ static bool find_access(Db *db, const Actor *actor, int64_t id, Access *access, 
 bool job_require_access(Db *db, const Actor *actor, int64_t id, Access needed, GError **error)
 {
     Access access = ACCESS_NONE;
-    if (!find_access(db, actor, id, &access, error)) {
+    if (!job_find_access(db, actor, id, &access, error)) {
         return false;
     }
     if (access == ACCESS_NONE) {

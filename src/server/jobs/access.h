@@ -12,6 +12,8 @@ typedef enum {
     ACCESS_OWN,     /* Also share and remove. */
 } Access;
 
+bool job_find_access(Db *db, const Actor *actor, int64_t id, Access *access, GError **error);
+
 /* A job that the actor may not see is ERROR_NOT_FOUND, like one that does not exist. */
 bool job_require_access(Db *db, const Actor *actor, int64_t id, Access needed, GError **error);
 

@@ -2,6 +2,7 @@
 #include "server/jobs/handlers.h"
 #include "server/jobs/lifecycle.h"
 #include "server/jobs/view.h"
+#include "server/live/live.h"
 #include "server/site/janitor.h"
 
 #include <inttypes.h>
@@ -78,6 +79,8 @@ static bool act_remove(Txn *txn, Job *job, const Errand *errand G_GNUC_UNUSED, G
     }
     g_autofree char *logs = g_strdup_printf("logs/%" PRId64, job->id);
     g_autofree char *work = g_strdup_printf("work/%" PRId64, job->id);
+    live_announce_after_commit(txn, TOPIC_JOBS);
+    live_announce_job_after_commit(txn, job->id);
     return db_run(txn->db, "DELETE FROM jobs WHERE id = $1", WITH(INT(job->id)), error) &&
            janitor_discard(txn, logs, error) && janitor_discard(txn, work, error);
 }
@@ -101,6 +104,7 @@ static bool act_share(Txn *txn, Job *job, const Errand *errand, GError **error)
     g_autofree char *message =
         errand->access ? g_strdup_printf("shared with the group %s, to %s", name, errand->access)
                        : g_strdup_printf("no longer shared with the group %s", name);
+    live_announce_after_commit(txn, TOPIC_RIGHTS);
     return db_run(txn->db,
                   errand->access
                       ? "INSERT INTO job_shares (job_id, group_id, access) VALUES ($1, $2, $3)"

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "server/api/gate.h"
 #include "server/jobs/handlers.h"
 #include "server/jobs/view.h"
 #include "server/jobs/watchers.h"
@@ -30,12 +31,19 @@ static Job *await_running(const Call *call, GError **error)
     }
 }
 
+static bool is_still_allowed(void *data, GError **error)
+{
+    Call *call = data;
+    return gate_review(call, subscription_take(call->subscription, NULL), error) ||
+           fail_within(error, "the session was closed: ");
+}
+
 static int open_channel(json_t *request, void *data, GError **error)
 {
-    const Call *call = data;
+    Call *call = data;
     g_autoptr(Job) job = await_running(call, error);
     int rank = 0;
-    if (!job || !call_rank(call, job, &rank, error)) {
+    if (!job || !call_rank(call, job, &rank, error) || !is_still_allowed(call, error)) {
         return -1;
     }
     g_autoptr(Link) link =
@@ -52,14 +60,16 @@ static int open_channel(json_t *request, void *data, GError **error)
     return link_open_channel(link, message, error);
 }
 
-static void serve(WebSocket *client, void *call)
+static void serve(WebSocket *client, void *data)
 {
-    session_serve(client, open_channel, call);
+    Call *call = data;
+    const SessionGuard guard = {subscription_fd(call->subscription), is_still_allowed};
+    session_serve(client, open_channel, guard, call);
 }
 
 bool exec_in_job(Call *call, GError **error)
 {
     g_autoptr(Job) job = await_running(call, error);
-    return job && call_rank(call, job, &(int){0}, error) &&
+    return job && call_rank(call, job, &(int){0}, error) && gate_keep_watch(call, 0, error) &&
            http_respond_websocket(call->http, serve, call, error);
 }

@@ -5,6 +5,7 @@
 #include "server/jobs/queue.h"
 #include "server/jobs/warner.h"
 #include "server/jobs/watchers.h"
+#include "server/live/live.h"
 #include "server/runner/runner.h"
 
 #include <inttypes.h>
@@ -201,6 +202,8 @@ static void tell_followers(void *context, void *job)
     fetcher_update(server->fetcher, job);
     warner_update(server->warner, job);
     watchers_notify(server->watchers, ((Job *)job)->id);
+    live_announce_job(server->live, ((Job *)job)->id);
+    live_announce(server->live, TOPIC_JOBS);
 }
 
 static void announce(Txn *txn, Job *job)

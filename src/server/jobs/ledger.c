@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "server/jobs/queue.h"
+#include "server/live/live.h"
 
 #define RECALLED_MS (INT64_C(14) * 86400 * 1000)
 
@@ -32,6 +33,7 @@ static bool add_worker(Txn *txn, const Job *job, int rank, GError **error)
 
 bool ledger_open(Txn *txn, const Job *job, GError **error)
 {
+    live_announce_after_commit(txn, TOPIC_NODES);
     for (int rank = 0; rank < job->placement->count; rank++) {
         if (!add_worker(txn, job, rank, error)) {
             return false;
@@ -42,6 +44,7 @@ bool ledger_open(Txn *txn, const Job *job, GError **error)
 
 bool ledger_close(Txn *txn, const Job *job, Cause cause, GError **error)
 {
+    live_announce_after_commit(txn, TOPIC_NODES);
     return db_run(txn->db,
                   "UPDATE workers SET released_ms = $3, cause = $4, time_limit_s = $5"
                   " WHERE job_id = $1 AND attempt = $2",

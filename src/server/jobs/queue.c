@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "server/jobs/decisions.h"
+#include "server/live/live.h"
 #include "server/site/alarm.h"
 
 struct Queue {
@@ -113,6 +114,8 @@ static void resume_deciding(void *context G_GNUC_UNUSED, void *queue)
 void queue_defer_decisions(Txn *txn)
 {
     defer(txn, resume_deciding);
+    /* Waiting jobs may now do so for other reasons. */
+    live_announce_after_commit(txn, TOPIC_JOBS);
 }
 
 void queue_update(Queue *queue, const Job *job)

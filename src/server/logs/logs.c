@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "server/jobs/watchers.h"
+#include "server/live/live.h"
 #include "server/logs/archive.h"
 #include "server/logs/times.h"
 #include "server/nodes/nodes.h"
@@ -184,6 +185,7 @@ void logs_append(Logs *logs, const char *node, WorkerId worker, int64_t offset, 
     warn_once(log, error);
     queue_sync(logs, log, offset + (int64_t)size);
     watchers_notify(logs->server->watchers, worker.job);
+    live_announce_job(logs->server->live, worker.job);
 }
 
 void logs_finish(Logs *logs, WorkerId worker)

@@ -1,6 +1,7 @@
 #include "server/nodes/description.h"
 
 #include "server/jobs/queue.h"
+#include "server/live/live.h"
 #include "server/nodes/nodes.h"
 
 Rows *node_find(Db *db, const char *name, GError **error)
@@ -125,6 +126,7 @@ bool node_announce(Txn *txn, const char *name, GError **error)
     }
     txn_after_commit(txn, tell_scheduler, node_description_from_row(txn->context, row),
                      (GDestroyNotify)node_description_free);
+    live_announce_after_commit(txn, TOPIC_NODES);
     queue_defer_decisions(txn);
     return true;
 }
@@ -149,6 +151,7 @@ bool node_delete(Txn *txn, const char *name, GError **error)
 {
     nodes_remember_inventory(txn, name, NULL);
     txn_after_commit(txn, tell_scheduler_to_forget, g_strdup(name), g_free);
+    live_announce_after_commit(txn, TOPIC_NODES);
     queue_defer_decisions(txn);
     return db_run(txn->db, "DELETE FROM nodes WHERE name = $1", WITH(TEXT(name)), error);
 }

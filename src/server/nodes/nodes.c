@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "server/accounts/tokens.h"
+#include "server/live/live.h"
 #include "server/nodes/description.h"
 #include "server/nodes/inventory.h"
 #include "server/nodes/review.h"
@@ -199,6 +200,7 @@ void nodes_leave(Nodes *nodes, const char *name, Link *link)
     if (drop_link(nodes, name, link) && engine_has_nodes(nodes)) {
         node_review_soon(name, nodes->server);
     }
+    live_announce(nodes->server->live, TOPIC_NODES);
 }
 
 /* Returns those that they replace. */

@@ -1,6 +1,7 @@
 #include "server/policy/named.h"
 
 #include "server/api/page.h"
+#include "server/live/live.h"
 
 #include <string.h>
 
@@ -64,6 +65,7 @@ static bool amend_and_store(Txn *txn, const Subject *subject, json_t *rule, GErr
     g_autoptr(json_t) checked = json_copy(body->root);
     json_object_del(checked, "name");
     json_object_update(checked, rule);
+    live_announce_after_commit(txn, TOPIC_POLICY);
     return named->check(&(Document){checked, body->text}, error) &&
            (!named->resolve || named->resolve(subject->call->server->config, body, rule, error)) &&
            rule_store(txn->db, named->kind, subject->name, rule, error) &&
@@ -130,6 +132,7 @@ static bool delete_rule(Txn *txn, void *data, GError **error)
     const Subject *subject = data;
     const Named *named = subject->named;
     g_autoptr(json_t) rule = rule_find(txn->db, named->kind, subject->name, error);
+    live_announce_after_commit(txn, TOPIC_POLICY);
     return rule && (!named->before_removal || named->before_removal(txn, subject->name, error)) &&
            db_run(txn->db, "DELETE FROM rules WHERE kind = $1 AND name = $2",
                   WITH(TEXT(named->kind->plural), TEXT(subject->name)), error) &&

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "server/jobs/queue.h"
+#include "server/live/live.h"
 
 #include <time.h>
 
@@ -118,6 +119,7 @@ bool rules_enact(Txn *txn, void *data G_GNUC_UNUSED, GError **error)
         return false;
     }
     txn_after_commit(txn, put_in_force, policy, (GDestroyNotify)policy_unref);
+    live_announce_after_commit(txn, TOPIC_POLICY);
     queue_defer_decisions(txn);
     return true;
 }

@@ -1,6 +1,7 @@
 #include "server/secrets/handlers.h"
 
 #include "server/api/page.h"
+#include "server/live/live.h"
 #include "server/secrets/vault.h"
 #include "spec/variables.h"
 
@@ -37,6 +38,7 @@ static bool store_secret(Txn *txn, void *data, GError **error)
 {
     const SecretForm *form = data;
     const Call *call = form->call;
+    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     return vault_put(call->server->vault, txn, call->actor.user_id, call->name, form->value, error);
 }
 
@@ -57,6 +59,7 @@ static bool delete_secret(Txn *txn, void *data, GError **error)
         db_query_one(txn->db, "DELETE FROM secrets WHERE user_id = $1 AND name = $2 RETURNING name",
                      WITH(INT(call->actor.user_id), TEXT(call->name)), error,
                      "you have no secret %.60s; see \"berth secret ls\"", call->name);
+    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     return deleted;
 }
 

@@ -145,7 +145,7 @@ static int open_channel(json_t *request, void *link, GError **error)
 static void *serve(void *data)
 {
     Session *session = data;
-    session_serve(session->pair.server, open_channel, session->link);
+    session_serve(session->pair.server, open_channel, (SessionGuard){.fd = -1}, session->link);
     return NULL;
 }
 

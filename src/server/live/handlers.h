@@ -1,0 +1,6 @@
+/* The route for live updates. */
+#pragma once
+
+#include "server/api/call.h"
+
+Handler follow_changes;
