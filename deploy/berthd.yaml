@@ -4,6 +4,7 @@
 # listen: 127.0.0.1:7420          # 0.0.0.0:7420 serves other machines, over TLS
 # tls_certificate: /etc/berth/server.crt
 # tls_key: /etc/berth/server.key
+# proxies: [127.0.0.1]            # Reverse proxies, whose X-Forwarded-For is believed
 
 # data: /srv/berth                # Homes and working directories; by default in the state folder
 # shares: [/data, /home]          # Visible at the same path in every job

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "http/fingerprint.h"
 #include "http/server/server.h"
+#include "server/accounts/users.h"
 #include "server/nodes/local_agent.h"
 #include "server/nodes/nodes.h"
 #include "server/site/address.h"
@@ -115,6 +116,13 @@ static void describe(const Server *server)
     g_message("certificate SHA-256 %s", fingerprint ? fingerprint : "unknown");
     g_message("version %s answers at %s; the first sign-in is in %s/admin.env", BERTH_VERSION, url,
               server->state->path);
+    g_message("the console is at %s/", url);
+    bool setup_needed = false;
+    if (users_need_setup(server->readers, &setup_needed, NULL) && setup_needed) {
+        g_message("no administrator has a password yet; for a link that signs you in, run: "
+                  ". %s/admin.env && berth console",
+                  server->state->path);
+    }
 }
 
 static gboolean on_ending_signal(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,

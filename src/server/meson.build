@@ -1,7 +1,7 @@
 embedded = []
 foreach name, inputs : {
   'migrations': ['migrations/0001-initial.sql', 'migrations/0002-scheduling.sql',
-                 'migrations/0003-roles.sql'],
+                 'migrations/0003-roles.sql', 'migrations/0004-sessions.sql'],
   'openapi': ['openapi.yaml'],
 }
   embedded += custom_target(name, input: inputs, output: name + '.c',
@@ -9,19 +9,25 @@ foreach name, inputs : {
 endforeach
 
 server_needs = [archive_dep, db_dep, engine_dep, http_server_dep, sched_dep, spec_dep, wire_dep,
-                dependency('libsodium')]
+                dependency('libsodium'), dependency('zlib')]
 server_lib = static_library('server', embedded,
   'accounts/group_handlers.c',
   'accounts/groups.c',
   'accounts/passwords.c',
+  'accounts/session_handlers.c',
+  'accounts/sessions.c',
+  'accounts/sign_in.c',
+  'accounts/throttle.c',
   'accounts/token_handlers.c',
   'accounts/tokens.c',
   'accounts/uids.c',
   'accounts/user_handlers.c',
   'accounts/users.c',
+  'api/browser.c',
   'api/call.c',
   'api/dispatch.c',
   'api/gate.c',
+  'api/gzip.c',
   'api/page.c',
   'api/router.c',
   'api/routes.c',
@@ -101,6 +107,7 @@ server_lib = static_library('server', embedded,
   'site/doctor.c',
   'site/handlers.c',
   'site/janitor.c',
+  'site/proxies.c',
   'site/state_folder.c',
   'storage/files.c',
   'storage/home.c',

@@ -10,7 +10,7 @@ info:
     query parameters are refused. A listing is {items, next}: pass `next` as `after` until it is
     null. `x-permission` says who may call an operation. Things that the caller may not see are 404.
 servers: [{url: /api/v1}]
-security: [{token: []}]
+security: [{token: []}, {session: []}]
 paths:
   /openapi.json:
     get:
@@ -90,7 +90,7 @@ paths:
   /login:
     post:
       operationId: logIn
-      summary: Exchange a password for a token
+      summary: Exchange a password for a token. Too many wrong ones give 429, with Retry-After.
       x-permission: anyone
       security: []
       requestBody:
@@ -110,10 +110,50 @@ paths:
   /logout:
     post:
       operationId: logOut
-      summary: Revoke the token that makes this call
+      summary: Revoke the token, or end the session, that makes this call
       x-permission: user
       responses: &done
         "204": {description: Done}
+        default: *error
+  /session:
+    get:
+      operationId: getSession
+      summary: Who is signed in, if anybody
+      x-permission: anyone
+      security: []
+      responses:
+        "200": &session {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}}
+        default: *error
+    post:
+      operationId: beginSession
+      summary: Sign a browser in and set its cookie. Too many wrong passwords give 429, with Retry-After.
+      x-permission: anyone
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              description: Either user and password, or token, or code
+              properties: {user: *text, password: *text, token: *text, code: *text}
+      responses: {"201": *session, default: *error}
+    delete:
+      operationId: endSession
+      summary: End the session that makes this call, and clear its cookie
+      x-permission: user
+      responses: *done
+  /session/codes:
+    post:
+      operationId: createCode
+      summary: Make a code that begins one session as the caller, within five minutes
+      x-permission: user
+      responses:
+        "201":
+          description: Created
+          content:
+            application/json:
+              schema: {type: object, properties: {code: *text, expires_at: {type: string, format: date-time}}}
         default: *error
   /tokens:
     get:
@@ -812,6 +852,14 @@ paths:
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
+    session:
+      type: apiKey
+      in: cookie
+      name: berth-session
+      description: >-
+        Set by POST /session. Its name ends with the port, unless that is the scheme's own, and starts
+        with __Host- under TLS. It works only from the server's own origin, and every request but GET
+        must also carry the session's `csrf` in the header Berth-CSRF.
   parameters:
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
     after: {name: after, in: query, description: The previous page's `next`, schema: *text}
@@ -1068,6 +1116,13 @@ components:
                 items:
                   type: object
                   properties: {id: *text, index: *integer, model: *text, memory_bytes: *integer, island: *island, numa: *integer, simulated: *boolean}
+    Session:
+      type: object
+      properties:
+        user: *maybeText
+        role: {type: string, nullable: true, enum: [administrator, member, null]}
+        csrf: {type: string, nullable: true, description: For the header Berth-CSRF; null without the cookie}
+        setup_needed: {type: boolean, description: No enabled administrator has a password yet}
     Token:
       type: object
       properties:

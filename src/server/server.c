@@ -6,6 +6,7 @@
 #include "engine/local/local.h"
 #include "http/server/certificate.h"
 #include "server/accounts/passwords.h"
+#include "server/accounts/throttle.h"
 #include "server/accounts/users.h"
 #include "server/api/dispatch.h"
 #include "server/embedded.h"
@@ -110,6 +111,9 @@ static bool open_engine(Server *server, GError **error)
 
 static bool resume_work(Server *server, GError **error)
 {
+    uint8_t throttle_key[THROTTLE_KEY_BYTES];
+    randombytes_buf(throttle_key, sizeof throttle_key);
+    server->throttle = throttle_new(throttle_key);
     server->passwords = passwords_new();
     server->watchers = watchers_new();
     server->queue = queue_new(server);
@@ -197,6 +201,7 @@ void server_close(Server *server)
     g_clear_pointer(&server->watchers, watchers_free);
     g_clear_pointer(&server->live, live_free);
     g_clear_pointer(&server->readers, db_pool_free);
+    g_clear_pointer(&server->throttle, throttle_free);
     g_clear_pointer(&server->passwords, passwords_free);
     g_clear_pointer(&server->vault, vault_free);
     g_clear_pointer(&server->state, state_folder_close);

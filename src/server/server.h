@@ -12,6 +12,7 @@ typedef struct Server {
     struct StateFolder *state;
     struct Vault *vault;
     struct Passwords *passwords;
+    struct Throttle *throttle;
     DbPool *readers;
     Writer *writer;
     Engine *engine;

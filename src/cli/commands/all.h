@@ -9,6 +9,7 @@ extern const Command berth_command;
 extern const Command clone_command;
 extern const Command complete_command;
 extern const Command completion_command;
+extern const Command console_command;
 extern const Command cp_command;
 extern const Command doctor_command;
 extern const Command exec_command;

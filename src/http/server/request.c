@@ -177,6 +177,21 @@ const char *http_request_header(const HttpRequest *request, const char *name)
     return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
+const char *http_request_cookie(const HttpRequest *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, name);
+}
+
+/* The listener relays TLS through a socket pair, and hands plain connections over as they are. */
+bool http_request_is_tls(const HttpRequest *request)
+{
+    int fd =
+        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    int domain = 0;
+    getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain});
+    return domain == AF_UNIX;
+}
+
 const char *http_request_peer(const HttpRequest *request)
 {
     return request->peer;

@@ -44,8 +44,10 @@ const char *http_request_method(const HttpRequest *request);
 const char *http_request_path(const HttpRequest *request);  /* As sent: not decoded. */
 const char *http_request_query(const HttpRequest *request); /* As sent; "" if there is none. */
 const char *http_request_header(const HttpRequest *request, const char *name); /* Or NULL. */
+const char *http_request_cookie(const HttpRequest *request, const char *name); /* Or NULL. */
 const char *http_request_peer(const HttpRequest *request); /* The client's address. */
 int64_t http_request_length(const HttpRequest *request);   /* -1 if chunked. */
+bool http_request_is_tls(const HttpRequest *request);
 
 /* The handler's state for this request. `destroy` runs however the request ends, and after any
  * stream or WebSocket that answers it. */

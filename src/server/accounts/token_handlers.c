@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "server/accounts/handlers.h"
-#include "server/accounts/passwords.h"
+#include "server/accounts/sign_in.h"
 #include "server/accounts/tokens.h"
 #include "server/accounts/users.h"
 #include "server/api/page.h"
@@ -35,30 +35,15 @@ static const Field creation_fields[] = {
     {0},
 };
 
-static bool check_password(Call *call, const TokenForm *form, GError **error)
-{
-    g_autoptr(Rows) user = db_pool_query(
-        call->server->readers, "SELECT password_hash FROM users WHERE name = $1 AND disabled = 0",
-        WITH(TEXT(form->user)), error);
-    bool matches = false;
-    if (!user || !password_check(call->server->passwords, form->password,
-                                 rows_next(user) ? rows_text(user, "password_hash") : NULL,
-                                 &matches, error)) {
-        return false;
-    }
-    if (!matches) {
-        g_message("refused a sign-in as \"%.40s\" from %s", form->user,
-                  http_request_peer(call->http));
-    }
-    return matches || fail(error, ERROR_UNAUTHENTICATED, "the user name or the password is wrong");
-}
-
 bool log_in(Call *call, GError **error)
 {
     g_auto(TokenForm) form = {.name = g_strdup("login")};
-    return fields_read(login_fields, call->body, &form, error) &&
-           check_password(call, &form, error) &&
-           call_reply(call, 201, token_issue(call->server, form.user, form.name, 0, error));
+    if (!fields_read(login_fields, call->body, &form, error)) {
+        return false;
+    }
+    g_autoptr(Rows) user = sign_in_by_password(call, form.user, form.password, error);
+    return user &&
+           call_reply_secret(call, 201, token_issue(call->server, form.user, form.name, 0, error));
 }
 
 static bool require_self(const Actor *actor, const char *user, GError **error)
@@ -80,9 +65,10 @@ bool create_token(Call *call, GError **error)
     g_auto(TokenForm) form = {.user = g_strdup(call->actor.name), .name = g_strdup("token")};
     return fields_read(creation_fields, call->body, &form, error) &&
            require_self(&call->actor, form.user, error) &&
-           call_reply(call, 201,
-                      token_issue(call->server, form.user, form.name,
-                                  within_own_lifetime(&call->actor, form.lifetime_s), error));
+           call_reply_secret(call, 201,
+                             token_issue(call->server, form.user, form.name,
+                                         within_own_lifetime(&call->actor, form.lifetime_s),
+                                         error));
 }
 
 static json_t *listed_token(Db *db G_GNUC_UNUSED, Rows *token, void *data G_GNUC_UNUSED,
@@ -122,6 +108,9 @@ bool revoke_token(Call *call, GError **error)
 
 bool log_out(Call *call, GError **error)
 {
+    if (call->actor.session_id) {
+        return end_session(call, error);
+    }
     call->id = call->actor.token_id;
     return revoke_token(call, error);
 }

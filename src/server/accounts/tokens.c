@@ -23,13 +23,32 @@ char *token_generate(void)
 }
 
 /* A fast hash is enough, since a token cannot be guessed. */
-static char *token_hash(const char *token)
+char *token_hash(const char *token)
 {
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, token, -1);
 }
 
+bool actor_from_row(Rows *row, Actor *actor, GError **error)
+{
+    if (rows_integer(row, "disabled")) {
+        return fail(error, ERROR_UNAUTHENTICATED,
+                    "the user \"%s\" is disabled; ask an administrator", rows_text(row, "name"));
+    }
+    *actor = (Actor){
+        .user_id = rows_integer(row, "user_id"),
+        .token_id = rows_integer(row, "token_id"),
+        .token_expires_ms = rows_integer(row, "token_expires_ms"),
+        .expires_ms = rows_integer(row, "token_expires_ms"),
+        .uid = rows_integer(row, "uid"),
+        .gid = rows_integer(row, "gid"),
+        .administrator = g_str_equal(rows_text(row, "role"), "administrator"),
+    };
+    g_strlcpy(actor->name, rows_text(row, "name"), sizeof actor->name);
+    return true;
+}
+
 #define TOKEN_SELECT                                                                               \
-    "SELECT t.id, t.user_id, t.expires_ms, u.name, u.role, u.uid, u.gid, u.disabled"               \
+    "SELECT t.id AS token_id, t.expires_ms AS token_expires_ms, " ACTOR_COLUMNS                    \
     " FROM tokens t JOIN users u ON u.id = t.user_id"
 
 static bool authenticate(Db *db, const char *sql, DbValue key, Actor *actor, GError **error)
@@ -42,24 +61,12 @@ static bool authenticate(Db *db, const char *sql, DbValue key, Actor *actor, GEr
         return fail(error, ERROR_UNAUTHENTICATED,
                     "the token is wrong or was revoked; sign in again with \"berth login\"");
     }
-    if (!rows_is_null(row, "expires_ms") && rows_integer(row, "expires_ms") <= clock_now_ms()) {
+    int64_t expires_ms = rows_integer(row, "token_expires_ms");
+    if (expires_ms && expires_ms <= clock_now_ms()) {
         return fail(error, ERROR_UNAUTHENTICATED,
                     "the token has expired; sign in again with \"berth login\"");
     }
-    if (rows_integer(row, "disabled")) {
-        return fail(error, ERROR_UNAUTHENTICATED,
-                    "the user \"%s\" is disabled; ask an administrator", rows_text(row, "name"));
-    }
-    *actor = (Actor){
-        .user_id = rows_integer(row, "user_id"),
-        .token_id = rows_integer(row, "id"),
-        .token_expires_ms = rows_integer(row, "expires_ms"),
-        .uid = rows_integer(row, "uid"),
-        .gid = rows_integer(row, "gid"),
-        .administrator = g_str_equal(rows_text(row, "role"), "administrator"),
-    };
-    g_strlcpy(actor->name, rows_text(row, "name"), sizeof actor->name);
-    return true;
+    return actor_from_row(row, actor, error);
 }
 
 bool token_authenticate(Db *db, const char *token, Actor *actor, GError **error)

@@ -6,6 +6,12 @@
 
 /* 256 random bits behind a prefix that secret scanners can look for. */
 char *token_generate(void);
+char *token_hash(const char *token);
+
+/* Fails for a disabled user. The row has "token_id", "token_expires_ms" and these of the user `u`.
+ */
+#define ACTOR_COLUMNS "u.id AS user_id, u.name, u.role, u.uid, u.gid, u.disabled"
+bool actor_from_row(Rows *row, Actor *actor, GError **error);
 
 bool token_authenticate(Db *db, const char *token, Actor *actor, GError **error);
 

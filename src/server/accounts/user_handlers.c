@@ -1,6 +1,8 @@
 #include "server/accounts/groups.h"
 #include "server/accounts/handlers.h"
 #include "server/accounts/passwords.h"
+#include "server/accounts/sessions.h"
+#include "server/accounts/sign_in.h"
 #include "server/accounts/uids.h"
 #include "server/accounts/users.h"
 #include "server/api/page.h"
@@ -153,17 +155,20 @@ static bool check_own_password_change(const UserForm *form, GError **error)
                     "you can change only your own password; ask an administrator");
     }
     g_autoptr(Rows) user = db_pool_query(call->server->readers,
-                                         "SELECT password_hash FROM users"
+                                         "SELECT 1 FROM users"
                                          " WHERE id = $1 AND password_hash IS NOT NULL",
                                          WITH(INT(call->actor.user_id)), error);
     if (!user || !rows_next(user)) {
         return user;
     }
-    bool matches = false;
-    const char *current = form->current_password ? form->current_password : "";
-    return password_check(call->server->passwords, current, rows_text(user, "password_hash"),
-                          &matches, error) &&
-           (matches || fail(error, ERROR_FORBIDDEN, "current_password: it is missing or wrong"));
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(Rows) same =
+        sign_in_by_password(form->call, call->name, form->current_password ?: "", &refusal);
+    if (!same && error_code(refusal) != ERROR_UNAUTHENTICATED) {
+        g_propagate_error(error, g_steal_pointer(&refusal));
+        return false;
+    }
+    return same || fail(error, ERROR_FORBIDDEN, "current_password: it is missing or wrong");
 }
 
 static bool change_uid(Txn *txn, const char *name, int64_t id, int64_t uid, GError **error)
@@ -196,6 +201,9 @@ static bool apply_change(Txn *txn, void *data, GError **error)
     }
     live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     return user_find_id(txn->db, name, &id, error) &&
+           (!(form->password || form->disabled) ||
+            sessions_end_others(txn, id, form->disabled ? 0 : form->call->actor.session_id,
+                                error)) &&
            (!form->user.uid || change_uid(txn, name, id, form->user.uid, error)) &&
            db_run(txn->db,
                   "UPDATE users SET password_hash = coalesce($2, password_hash),"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/fields.h"
+#include "db/pool.h"
 #include "db/writer.h"
 
 /* Made at the first start. It is always an enabled administrator, so nobody can be locked out. */
@@ -23,6 +24,9 @@ typedef struct {
 } NewUser;
 
 bool user_insert(Txn *txn, const NewUser *user, GError **error);
+
+/* Whether no enabled administrator has a password yet. */
+bool users_need_setup(DbPool *readers, bool *needed, GError **error);
 
 /* A Change that makes the first administrator unless there is one. */
 Change user_ensure_first_administrator;

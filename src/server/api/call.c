@@ -2,11 +2,13 @@
 
 #include "base/clock.h"
 #include "http/status.h"
+#include "server/api/gzip.h"
 
 #include <string.h>
 
 enum {
-    WAIT_MAX_S = 60
+    WAIT_MAX_S = 60,
+    COMPRESSED_BYTES_MIN = 8192,
 };
 
 const char *call_query(const Call *call, const char *name)
@@ -36,18 +38,39 @@ bool call_deadline(const Call *call, int64_t *deadline_ms, GError **error)
     return true;
 }
 
+static GBytes *encode(json_t *body)
+{
+    char *text = json_encode(body);
+    json_decref(body);
+    size_t length = strlen(text);
+    text[length] = '\n';
+    return g_bytes_new_take(text, length + 1);
+}
+
 bool call_reply(Call *call, int status, json_t *body)
 {
     if (!body) {
         return false;
     }
-    char *text = json_encode(body);
-    json_decref(body);
-    size_t length = strlen(text);
-    text[length] = '\n';
-    g_autoptr(GBytes) bytes = g_bytes_new_take(text, length + 1);
-    http_respond(call->http, status, "application/json", bytes);
+    g_autoptr(GBytes) plain = encode(body);
+    bool worth_it = g_bytes_get_size(plain) >= COMPRESSED_BYTES_MIN &&
+                    gzip_is_accepted(http_request_header(call->http, "Accept-Encoding"));
+    g_autoptr(GBytes) packed = worth_it ? gzip_compress(plain) : NULL;
+    if (packed) {
+        http_add_header(call->http, "Content-Encoding", "gzip");
+        http_add_header(call->http, "Vary", "Accept-Encoding");
+    }
+    http_respond(call->http, status, "application/json", packed ?: plain);
     return true;
+}
+
+bool call_reply_secret(Call *call, int status, json_t *body)
+{
+    g_autoptr(GBytes) plain = body ? encode(body) : NULL;
+    if (plain) {
+        http_respond(call->http, status, "application/json", plain);
+    }
+    return plain;
 }
 
 bool call_reply_done(Call *call)

@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "server/accounts/groups.h"
+#include "server/accounts/sessions.h"
 #include "server/accounts/tokens.h"
+#include "server/api/browser.h"
 #include "server/api/routes.h"
 #include "server/jobs/access.h"
 #include "server/nodes/nodes.h"
@@ -40,27 +42,43 @@ static bool authorize(Db *db, const Call *call, GError **error)
     }
 }
 
-bool gate_admit(Call *call, GError **error)
+/* A token wins over the cookie, and needs none of its checks: no browser sends one by itself. */
+bool gate_identify(Call *call, GError **error)
 {
-    if (call->route->permission == ALLOW_ANYONE) {
-        return true;
+    const char *secret = browser_cookie(call->http);
+    if (secret && !bearer_token(call, NULL)) {
+        return browser_check(call->http, secret, error) &&
+               session_authenticate(call->server, secret, &call->actor, error);
     }
     const char *token = bearer_token(call, error);
-    if (!token) {
+    g_auto(DbReader) reader = token ? db_read(call->server->readers, error) : (DbReader){0};
+    return reader.db && token_authenticate(reader.db, token, &call->actor, error);
+}
+
+bool gate_admit(Call *call, GError **error)
+{
+    Permission permission = call->route->permission;
+    if (permission == ALLOW_ANYONE) {
+        return true;
+    }
+    if (permission == ALLOW_AGENT) {
+        const char *token = bearer_token(call, error);
+        return token && nodes_admit_agent(call->server->nodes, token, &call->agent_node, error);
+    }
+    if (!gate_identify(call, error)) {
         return false;
     }
-    if (call->route->permission == ALLOW_AGENT) {
-        return nodes_admit_agent(call->server->nodes, token, &call->agent_node, error);
-    }
     g_auto(DbReader) reader = db_read(call->server->readers, error);
-    return reader.db && token_authenticate(reader.db, token, &call->actor, error) &&
-           authorize(reader.db, call, error);
+    return reader.db && authorize(reader.db, call, error);
 }
 
 static bool readmit(Call *call, GError **error)
 {
+    Actor *actor = &call->actor;
     g_auto(DbReader) reader = db_read(call->server->readers, error);
-    return reader.db && token_reauthenticate(reader.db, &call->actor, error) &&
+    return reader.db &&
+           (actor->session_id ? session_reauthenticate(reader.db, actor, error)
+                              : token_reauthenticate(reader.db, actor, error)) &&
            authorize(reader.db, call, error);
 }
 
@@ -74,7 +92,7 @@ bool gate_keep_watch(Call *call, Topics topics, GError **error)
 
 bool gate_review(Call *call, Topics news, GError **error)
 {
-    int64_t expires_ms = call->actor.token_expires_ms;
+    int64_t expires_ms = call->actor.expires_ms;
     bool in_doubt = (news & REVOKING_TOPICS) || (expires_ms && expires_ms <= clock_now_ms());
     return !in_doubt || readmit(call, error);
 }

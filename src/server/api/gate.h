@@ -4,7 +4,10 @@
 #include "server/api/call.h"
 #include "server/live/live.h"
 
-/* Finds out who calls, fills in the call's actor, and applies the route's permission. */
+/* Finds out who calls, by a token or a session's cookie, and fills in the call's actor. */
+bool gate_identify(Call *call, GError **error);
+
+/* Does that where the route needs it, and applies the route's permission. */
 bool gate_admit(Call *call, GError **error);
 
 /* For a call that stays open. Gives it a subscription to `topics`, and to those after which its

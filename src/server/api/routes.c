@@ -61,6 +61,10 @@ const Route api_routes[] = {
 
     {"POST",   "/login",                   ALLOW_ANYONE,        log_in,          BODY_DOCUMENT},
     {"POST",   "/logout",                  ALLOW_USER,          log_out},
+    {"GET",    "/session",                 ALLOW_ANYONE,        get_session},
+    {"POST",   "/session",                 ALLOW_ANYONE,        begin_session,   BODY_DOCUMENT},
+    {"DELETE", "/session",                 ALLOW_USER,          end_session},
+    {"POST",   "/session/codes",           ALLOW_USER,          create_code},
     {"GET",    "/tokens",                  ALLOW_USER,          list_tokens,
      .query = "limit after user"},
     {"POST",   "/tokens",                  ALLOW_USER,          create_token,    BODY_DOCUMENT},

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "engine/engine.h"
 #include "server/images/reference.h"
+#include "server/site/proxies.h"
 #include "spec/variables.h"
 
 #include <limits.h>
@@ -26,6 +27,7 @@ static const Field config_fields[] = {
     {"listen", field_text, SLOT(listen), 1, 300},
     {"tls_certificate", field_text, SLOT(tls_certificate), 1, PATH_MAX},
     {"tls_key", field_text, SLOT(tls_key), 1, PATH_MAX},
+    {"proxies", field_proxies, SLOT(proxies), 1, 60},
     {"data", field_text, SLOT(data), 1, PATH_MAX},
     {"clusters", read_list, SLOT(clusters)},
     {"accelerators", read_list, SLOT(accelerators)},
@@ -248,6 +250,7 @@ void config_free(Config *config)
 {
     fields_clear(config_fields, config);
     fields_clear(simulation_fields, &config->simulation);
+    g_strfreev(config->proxies);
     json_decref(config->env);
     json_decref(config->clusters);
     json_decref(config->accelerators);

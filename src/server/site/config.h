@@ -19,7 +19,8 @@ typedef struct {
     char *host; /* These two are `listen`, parsed. */
     int port;
     char *tls_certificate, *tls_key;
-    GStrv shares; /* Real paths, parents before their children. */
+    GStrv proxies; /* Whose X-Forwarded-For is believed; may be NULL. */
+    GStrv shares;  /* Real paths, parents before their children. */
     Simulation simulation;
 
     bool kubernetes;

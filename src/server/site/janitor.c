@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/lock.h"
+#include "server/accounts/sessions.h"
 #include "server/images/fetcher.h"
 #include "server/site/state_folder.h"
 #include "server/storage/snapshots.h"
@@ -66,6 +67,7 @@ static bool tidy(const Server *server, bool sweep, GError **error)
 {
     return empty_trash(server, error) &&
            (!sweep || (writer_run(server->writer, snapshots_expire, NULL, error) &&
+                       writer_run(server->writer, sessions_expire, NULL, error) &&
                        fetcher_prune(server->fetcher, error)));
 }
 

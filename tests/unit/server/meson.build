@@ -3,5 +3,6 @@ unit_tests += {
   'merged-logs': [files('merged_logs.c'), [server_dep]],
   'references': [files('references.c'), [server_dep]],
   'routes': [files('routes.c'), [server_dep]],
+  'sign-in': [files('sign_in.c'), [server_dep]],
   'verdicts': [files('verdicts.c'), [server_dep]],
 }
