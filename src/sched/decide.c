@@ -311,12 +311,35 @@ static int64_t next_window_end(const Policy *policy, int64_t now_ms)
     return next_ms;
 }
 
-GPtrArray *scheduler_decide(Scheduler *scheduler, int64_t now_ms, int64_t *wake_ms)
+static void begin_pass(Scheduler *scheduler, int64_t now_ms)
 {
     scheduler->pass++;
     cluster_at(scheduler, now_ms);
     holds_clear(scheduler);
     accounts_rank(scheduler, now_ms);
+}
+
+GPtrArray *pass_call_roll(Scheduler *scheduler, Pool *pool, guint count, int64_t now_ms)
+{
+    begin_pass(scheduler, now_ms);
+    g_autoptr(GPtrArray) vacant = g_ptr_array_new();
+    Pass pass = {scheduler,
+                 now_ms,
+                 .turns = scheduler->turns,
+                 .called = g_ptr_array_new(),
+                 .called_max = count,
+                 .vacant = vacant};
+    pool->stopped_by = 0;
+    go_through_pool(&pass, pool, NULL);
+    EACH (Entry, entry, pass.called) {
+        quota_charge(entry, false, -1);
+    }
+    return pass.called;
+}
+
+GPtrArray *scheduler_decide(Scheduler *scheduler, int64_t now_ms, int64_t *wake_ms)
+{
+    begin_pass(scheduler, now_ms);
     g_autoptr(GPtrArray) tentative =
         g_ptr_array_new_with_free_func((GDestroyNotify)allocation_release);
     g_autoptr(GPtrArray) vacant = g_ptr_array_new();

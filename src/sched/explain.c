@@ -1,62 +1,17 @@
 /* Explains by experiment: what would the scheduler itself do, with this job changed, or later? */
 #include "sched/explain.h"
 
-#include "sched/accounts.h"
 #include "sched/admit.h"
 #include "sched/cluster.h"
 #include "sched/dimensions.h"
-#include "sched/mix.h"
+#include "sched/forecast.h"
 #include "sched/reason.h"
 
 enum {
-    WAITING_COPIED_MAX = 5000,
     FORECAST_STEPS_MAX = 1000,
     REMEDIES_MAX = 3,
     LONGEST_SUGGESTED_S = 30 * 86400,
 };
-
-static void copy_nodes(Scheduler *copy, const Scheduler *scheduler)
-{
-    EACH (Node, node, scheduler->nodes) {
-        g_autofree GpuFacts *gpus = g_new(GpuFacts, node->facts.gpu_count + 1);
-        for (size_t i = 0; i < node->facts.gpu_count; i++) {
-            gpus[i] = node->cards[i].facts;
-        }
-        NodeFacts facts = node->facts;
-        facts.gpus = gpus;
-        scheduler_set_node(copy, &facts);
-    }
-}
-
-static void copy_jobs(Scheduler *copy, const Scheduler *scheduler, int64_t id, int64_t now_ms)
-{
-    guint waiting = 0;
-    g_autoptr(GPtrArray) entries = table_values(scheduler->entries);
-    EACH (Entry, entry, entries) {
-        if (entry->facts.id != id && entry->line && ++waiting > WAITING_COPIED_MAX) {
-            copy->partial = true;
-        } else if (entry->facts.id == id || !entry->facts.blocked || entry->facts.placement) {
-            scheduler_set_job(copy, &entry->facts, now_ms);
-        }
-    }
-    EACH (Entry, entry, scheduler->claimants) {
-        scheduler_claim(copy, entry->facts.id, entry->claim);
-    }
-}
-
-Scheduler *scheduler_copy(Scheduler *scheduler, int64_t id, int64_t now_ms)
-{
-    Scheduler *copy = scheduler_new();
-    scheduler_set_policy(copy, scheduler->policy);
-    copy_nodes(copy, scheduler);
-    copy_jobs(copy, scheduler, id, now_ms);
-    /* After the jobs, which would otherwise be counted twice. */
-    accounts_inherit(copy, scheduler->accounts);
-    copy->turns = scheduler->turns;
-    mix_free(copy->mix);
-    copy->mix = mix_copy(scheduler->mix);
-    return copy;
-}
 
 static const Decision *find_grant(const GPtrArray *decisions, int64_t id)
 {
@@ -214,22 +169,6 @@ static GStrv find_remedies(Trial *trial)
     return (GStrv)g_ptr_array_free(remedies, false);
 }
 
-/* The running job that must end first, if any has a limit. */
-static const Entry *next_to_end(const Scheduler *scheduler)
-{
-    const Entry *next = NULL;
-    int64_t next_ms = UNLIMITED;
-    g_autoptr(GPtrArray) holders = table_values(scheduler->holders);
-    EACH (Entry, entry, holders) {
-        int64_t ends_ms = entry->allocation->ends_ms;
-        if (ends_ms < next_ms || (next && ends_ms == next_ms && entry->facts.id < next->facts.id)) {
-            next = entry;
-            next_ms = ends_ms;
-        }
-    }
-    return next;
-}
-
 static void forecast(Scheduler *scheduler, int64_t id, int64_t now_ms, Explanation *explanation)
 {
     int64_t wake_ms = UNLIMITED, ended = 0;
@@ -239,13 +178,9 @@ static void forecast(Scheduler *scheduler, int64_t id, int64_t now_ms, Explanati
             explanation->expected_after = ended;
             return;
         }
-        const Entry *next = next_to_end(scheduler);
-        if (!next && wake_ms == UNLIMITED) {
+        if (!forecast_advance(scheduler, wake_ms, &now_ms, &ended)) {
             return;
         }
-        ended = next && next->allocation->ends_ms <= wake_ms ? next->facts.id : 0;
-        now_ms = ended ? MAX(now_ms, next->allocation->ends_ms) : wake_ms;
-        scheduler_forget_job(scheduler, ended, now_ms);
     }
 }
 

@@ -1,15 +1,11 @@
 /* Why a job waits, until when, and what would start now. */
 #pragma once
 
-#include "sched/scheduler.h"
+#include "sched/copy.h"
 
 /* One clause with no subject, such as "waits for 3 GPUs, with 0 free". Cheap enough for every row
  * of a listing. NULL if the job does not wait, is blocked, or has room and is about to start. */
 char *scheduler_reason(Scheduler *scheduler, int64_t id, int64_t now_ms);
-
-/* A scheduler of its own with the same rules, nodes, usage and running jobs, the job `id` if it is
- * known, and the front of the queue. Explaining takes long, so it is done on one of these. */
-Scheduler *scheduler_copy(Scheduler *scheduler, int64_t id, int64_t now_ms);
 
 typedef struct {
     bool starts_now; /* At once, or as soon as the preemptible jobs that it reclaims from have left.

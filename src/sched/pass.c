@@ -32,7 +32,16 @@ static void decide(Pass *pass, DecisionKind kind, Entry *entry, const Allocation
 
 bool pass_is_full(const Pass *pass)
 {
-    return pass->decisions->len >= DECISIONS_MAX;
+    return pass->called ? pass->called->len >= pass->called_max
+                        : pass->decisions->len >= DECISIONS_MAX;
+}
+
+static Outcome take_turn(Pass *pass, Entry *entry)
+{
+    account_count_start(entry->leaf, resources_cost(request_total(&entry->facts.request)),
+                        ++pass->turns);
+    entry->seen_in = pass->scheduler->pass;
+    return OUTCOME_STARTED;
 }
 
 static Outcome grant(Pass *pass, Allocation *allocation, GArray *victims)
@@ -41,10 +50,7 @@ static Outcome grant(Pass *pass, Allocation *allocation, GArray *victims)
     allocation_settle(allocation);
     g_ptr_array_add(pass->tentative, allocation);
     decide(pass, victims ? DECISION_RECLAIM : DECISION_START, entry, allocation, victims);
-    account_count_start(entry->leaf, resources_cost(request_total(&entry->facts.request)),
-                        ++pass->turns);
-    entry->seen_in = pass->scheduler->pass;
-    return OUTCOME_STARTED;
+    return take_turn(pass, entry);
 }
 
 /* A job that cannot be preempted may borrow only what the lender will not want back meanwhile. */
@@ -80,7 +86,7 @@ static Allocation *place_now(const Pass *pass, Ask ask, Entry *entry)
 bool pass_has_room(const Pass *pass, const Request *request)
 {
     Ask ask = among_vacant(pass, ask_for(pass, request));
-    return (!pass->lender || may_borrow(pass, &ask)) && ask_fits(&ask);
+    return pass->called || ((!pass->lender || may_borrow(pass, &ask)) && ask_fits(&ask));
 }
 
 static Blocker check_quota(const Pass *pass, const Entry *entry, const Ask *ask)
@@ -169,6 +175,11 @@ static Outcome wait_for_room(Pass *pass, Entry *entry, const Ask *ask, bool may_
 
 Outcome pass_consider(Pass *pass, Entry *entry, bool may_reserve)
 {
+    if (pass->called) {
+        g_ptr_array_add(pass->called, entry);
+        quota_charge(entry, false, 1);
+        return take_turn(pass, entry);
+    }
     Ask ask = ask_for(pass, &entry->facts.request);
     if (pass->lender && !may_borrow(pass, &ask)) {
         return OUTCOME_NO_ROOM;

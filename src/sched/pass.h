@@ -12,6 +12,10 @@ typedef struct {
     int64_t turns;
     int failed_reclaims;
 
+    /* Only in a roll call: a pass that supposes every job to have room, to learn their order. */
+    GPtrArray *called; /* Entries, each charged to its accounts as if it had started. */
+    guint called_max;
+
     /* Of the pool that is being gone through. */
     Pool *pool;
     const Pool *lender; /* Whose room its jobs are being offered; NULL for its own. */
@@ -39,5 +43,8 @@ bool pass_has_room(const Pass *pass, const Request *request);
 
 /* Whether the pass has decided as much as one change should hold. */
 bool pass_is_full(const Pass *pass);
+
+/* The first `count` of a pool's Entries that wait for their turn, in the order of a roll call. */
+GPtrArray *pass_call_roll(Scheduler *scheduler, Pool *pool, guint count, int64_t now_ms);
 
 void decision_free(Decision *decision);

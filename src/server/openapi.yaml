@@ -455,6 +455,17 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Policy"}}}}
         default: *error
+  /queue:
+    get:
+      operationId: getQueue
+      summary: Everyone's pending jobs in the scheduler's order, with reasons and expected starts
+      x-permission: user
+      parameters:
+        - {name: pool, in: query, schema: *text}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 200}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Queue"}}}}
+        default: *error
   /history:
     get:
       operationId: listHistory
@@ -1253,6 +1264,33 @@ components:
         started_at: *maybeTime
         finished_at: *maybeTime
         version: {type: integer, description: Grows with every change}
+    Queue:
+      type: object
+      properties:
+        total: {type: integer, description: How many wait; listed or not}
+        items:
+          type: array
+          items:
+            type: object
+            description: "`job`, `name`, `user`, `group` and `reason` are null for a job that the caller may not see."
+            properties:
+              position: {type: integer, nullable: true, description: "From 1. Null while a hold, a dependency, its image or its begin time keeps it out of line."}
+              job: *maybeInteger
+              name: *maybeText
+              user: *maybeText
+              group: *maybeText
+              pool: *text
+              priority: *priority
+              preemptible: *boolean
+              held: *boolean
+              worker_count: *integer
+              gpus: {type: number, description: For each worker like the other amounts}
+              cpus: *number
+              memory_bytes: *integer
+              time_limit_s: *maybeInteger
+              queued_at: *time
+              reason: *maybeText
+              expected_start_at: *maybeTime
     LogLines:
       type: object
       properties:

@@ -12,6 +12,7 @@
 #include "server/embedded.h"
 #include "server/images/fetcher.h"
 #include "server/jobs/ledger.h"
+#include "server/jobs/outlook.h"
 #include "server/jobs/queue.h"
 #include "server/jobs/warner.h"
 #include "server/jobs/watchers.h"
@@ -117,6 +118,7 @@ static bool resume_work(Server *server, GError **error)
     server->passwords = passwords_new();
     server->watchers = watchers_new();
     server->queue = queue_new(server);
+    server->lookout = lookout_new(server);
     server->warner = warner_new(server);
     server->logs = logs_new(server);
     server->fetcher = fetcher_new(server);
@@ -197,6 +199,7 @@ void server_close(Server *server)
     g_clear_pointer(&server->logs, logs_free);
     g_clear_pointer(&server->nodes, nodes_free);
     g_clear_pointer(&server->writer, writer_free);
+    g_clear_pointer(&server->lookout, lookout_free);
     g_clear_pointer(&server->queue, queue_free);
     g_clear_pointer(&server->watchers, watchers_free);
     g_clear_pointer(&server->live, live_free);

@@ -18,6 +18,7 @@ typedef struct Server {
     Engine *engine;
     struct Nodes *nodes;
     struct Queue *queue;
+    struct Lookout *lookout;
     struct Warner *warner;
     struct Watchers *watchers;
     struct Live *live;

@@ -31,6 +31,37 @@ def test_jobs_start_by_priority_after_the_one_put_first(admin):
     assert order_of_starts(admin, jobs) == [first, urgent, raised, high, normal]
 
 
+@pytest.mark.slow(on="kubernetes")
+def test_the_queue_lists_jobs_as_they_then_start_and_names_only_the_visible(site):
+    admin, ada = site.admin, site.add_user("ada")
+    admin.api("POST", "/groups", {"name": "lab", "members": ["ada"]})
+    admin.api("PATCH", "/pools/default", {"order": "round-robin"})
+    blocker = start(admin, gpus=8, time="1h")
+    held = ada.submit("true", begin="1h")
+    ada.api("POST", f"/jobs/{held}/hold")
+    owners = (admin, admin, ada, ada, admin)
+    one, two, hers, her_next, first = jobs = [u.submit("true", gpus=8, time="1h") for u in owners]
+    assert [item["job"] for item in items(admin, "/queue")][:2] == [hers, one]
+    admin.api("POST", f"/jobs/{first}/first")
+    admin.api("PUT", f"/jobs/{two}/shares/lab", {"access": "view"})
+
+    listed = admin.json("queue", "--pool", "default")
+    assert [item["position"] for item in listed] == [1, 2, 3, 4, 5, None]
+    assert listed[-1]["held"] and "is held" in listed[-1]["reason"]
+    expected = [item["expected_start_at"] for item in listed[:5]]
+    assert expected == sorted(set(expected)) and expected[0] > from_now(3500)
+    seen = items(ada, "/queue")
+    assert [item["job"] for item in seen] == [None, hers, None, her_next, two, held]
+    assert not any(seen[0][key] for key in ("name", "user", "group", "reason"))
+    front = ada.berth("queue", "-n", 2)
+    assert "waits for 8 GPUs" in front.stdout and "first 2 of 6" in front.stderr
+    assert "no pool" in ada.berth("queue", "--pool", "nope", code=1).stderr
+
+    stop(admin, blocker)
+    assert order_of_starts(admin, jobs) == [item["job"] for item in listed[:5]]
+    assert admin.api("GET", "/queue").json["total"] == 1
+
+
 def test_fair_share_remembers_usage_across_a_restart(admin):
     for name in ("busy", "idle"):
         admin.api("POST", "/groups", {"name": name, "members": ["admin"]})

@@ -13,11 +13,11 @@ const Command berth_command = {
                           "berth run --gpus 1 -- python3 train.py"},
                          {"Fetch a result of job 12", "berth cp 12:model.pt ."}),
     .verbs =
-        VERBS(&run_command, &ls_command, &show_command, &why_command, &logs_command, &wait_command,
-              &set_command, &stop_command, &restart_command, &clone_command, &share_command,
-              &rm_command, &exec_command, &cp_command, &image_command, &secret_command,
-              &user_command, &group_command, &token_command, &node_command, &pool_command,
-              &quota_command, &size_command, &maintenance_command, &sim_command, &login_command,
-              &logout_command, &whoami_command, &console_command, &doctor_command,
+        VERBS(&run_command, &ls_command, &show_command, &why_command, &queue_command, &logs_command,
+              &wait_command, &set_command, &stop_command, &restart_command, &clone_command,
+              &share_command, &rm_command, &exec_command, &cp_command, &image_command,
+              &secret_command, &user_command, &group_command, &token_command, &node_command,
+              &pool_command, &quota_command, &size_command, &maintenance_command, &sim_command,
+              &login_command, &logout_command, &whoami_command, &console_command, &doctor_command,
               &completion_command, &help_command, &complete_command, &manuals_command),
 };

@@ -24,6 +24,7 @@ extern const Command maintenance_command;
 extern const Command manuals_command;
 extern const Command node_command;
 extern const Command pool_command;
+extern const Command queue_command;
 extern const Command quota_command;
 extern const Command restart_command;
 extern const Command rm_command;

@@ -127,7 +127,7 @@ const Command ls_command = {
     .summary = "List jobs, oldest first",
     .description = "Shows your jobs and those shared with you; to an administrator, everyone's. "
                    "On a terminal the table stops at the newest 50.",
-    .synonyms = "list ps jobs queue",
+    .synonyms = "list ps jobs",
     .flags = FLAGS({"state", "STATE",
                     "pending, starting, running, stopping, succeeded, failed or stopped; several "
                     "with commas",

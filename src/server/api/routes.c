@@ -110,6 +110,8 @@ const Route api_routes[] = {
     {"PATCH",  "/quotas",                  ALLOW_ADMINISTRATOR, set_quota,       BODY_DOCUMENT},
     {"DELETE", "/quotas",                  ALLOW_ADMINISTRATOR, remove_quota,
      .query = "group user pool"},
+    {"GET",    "/queue",                   ALLOW_USER,          get_queue,
+     .query = "limit pool"},
     {"GET",    "/policy",                  ALLOW_ADMINISTRATOR, get_policy},
     {"GET",    "/history",                 ALLOW_ADMINISTRATOR, list_history,
      .query = "limit after since"},

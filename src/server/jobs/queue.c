@@ -17,6 +17,7 @@ struct Queue {
     GMutex lock; /* Guards what follows, which handlers read. */
     Scheduler *scheduler;
     Policy *policy;
+    uint64_t version;
 };
 
 Queue *queue_new(Server *server)
@@ -42,7 +43,7 @@ void queue_free(Queue *queue)
 QueueLock queue_lock(Queue *queue)
 {
     g_mutex_lock(&queue->lock);
-    return (QueueLock){queue->scheduler, queue};
+    return (QueueLock){queue->scheduler, queue, queue->version};
 }
 
 void queue_unlock(QueueLock *lock)
@@ -118,9 +119,16 @@ void queue_defer_decisions(Txn *txn)
     live_announce_after_commit(txn, TOPIC_JOBS);
 }
 
+static QueueLock lock_to_change(Queue *queue)
+{
+    QueueLock locked = queue_lock(queue);
+    queue->version++;
+    return locked;
+}
+
 void queue_update(Queue *queue, const Job *job)
 {
-    g_auto(QueueLock) locked = queue_lock(queue);
+    g_auto(QueueLock) locked = lock_to_change(queue);
     if (job_state_is_finished(job->state)) {
         scheduler_forget_job(locked.scheduler, job->id, clock_now_ms());
     } else {
@@ -132,26 +140,26 @@ void queue_update(Queue *queue, const Job *job)
 
 void queue_claim(Queue *queue, int64_t job, const Placement *placement)
 {
-    g_auto(QueueLock) locked = queue_lock(queue);
+    g_auto(QueueLock) locked = lock_to_change(queue);
     scheduler_claim(locked.scheduler, job, placement);
     ask_for_decision(queue);
 }
 
 void queue_set_node(Queue *queue, const NodeFacts *node)
 {
-    g_auto(QueueLock) locked = queue_lock(queue);
+    g_auto(QueueLock) locked = lock_to_change(queue);
     scheduler_set_node(locked.scheduler, node);
 }
 
 void queue_forget_node(Queue *queue, const char *name)
 {
-    g_auto(QueueLock) locked = queue_lock(queue);
+    g_auto(QueueLock) locked = lock_to_change(queue);
     scheduler_forget_node(locked.scheduler, name);
 }
 
 void queue_set_policy(Queue *queue, Policy *policy)
 {
-    g_auto(QueueLock) locked = queue_lock(queue);
+    g_auto(QueueLock) locked = lock_to_change(queue);
     g_clear_pointer(&queue->policy, policy_unref);
     queue->policy = policy_ref(policy);
     scheduler_set_policy(locked.scheduler, policy);

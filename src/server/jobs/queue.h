@@ -14,6 +14,7 @@ void queue_free(Queue *queue);
 typedef struct {
     Scheduler *scheduler;
     Queue *queue;
+    uint64_t version; /* Grows whenever the scheduler is told a fact. */
 } QueueLock;
 
 QueueLock queue_lock(Queue *queue);
