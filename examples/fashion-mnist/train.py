@@ -1,7 +1,7 @@
 """Trains a small classifier on Fashion-MNIST (Zalando Research; Xiao, Rasul and Vollgraf, 2017).
 
-Nothing here is particular to Berth. A job's working directory outlives its attempts, so a retry or
-a restart finds the checkpoint and carries on from it.
+The lines that start with "berth:" become the job's curves and its progress bar. A job's working
+directory outlives its attempts, so a retry or a restart carries on from the checkpoint.
 """
 
 import argparse
@@ -28,16 +28,22 @@ def load(folder: Path, part: str, device: str) -> tuple[Tensor, Tensor]:
 
 
 def train_epoch(
-    model: nn.Module, optimiser: torch.optim.Optimizer, images: Tensor, labels: Tensor, epoch: int
+    model: nn.Module,
+    optimiser: torch.optim.Optimizer,
+    data: tuple[Tensor, Tensor],
+    epoch: int,
+    epochs: int,
 ) -> None:
+    images, labels = data
     batches = torch.randperm(len(images)).chunk(len(images) // BATCH)
-    for step, batch in enumerate(batches, 1):
+    total = epochs * len(batches)
+    for step, batch in enumerate(batches, (epoch - 1) * len(batches) + 1):
         loss = nn.functional.cross_entropy(model(images[batch] / 255), labels[batch])
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         optimiser.step()
-        if step % 100 == 0 or step == len(batches):
-            print(f"\repoch {epoch}: {step / len(batches):4.0%}, loss {loss.item():.3f}", end="")
+        if step % 100 == 0 or step == total:
+            print(f"berth: step={step} total_steps={total} epoch={epoch} loss={loss.item():.3f}")
 
 
 def accuracy(model: nn.Module, images: Tensor, labels: Tensor) -> float:
@@ -68,8 +74,7 @@ def main() -> None:
     print(f"PyTorch {torch.__version__} on {device}, {len(training[0])} images, {done} epochs done")
 
     for epoch in range(done + 1, options.epochs + 1):
-        train_epoch(model, optimiser, *training, epoch)
-        print()
+        train_epoch(model, optimiser, training, epoch, options.epochs)
         state = {"epoch": epoch, "model": model.state_dict(), "optimiser": optimiser.state_dict()}
         torch.save(state, CHECKPOINT.with_suffix(".partial"))
         CHECKPOINT.with_suffix(".partial").replace(CHECKPOINT)

@@ -28,9 +28,13 @@ static const struct {
     void (*handle)(Worker *worker, const json_t *message);
     bool for_any_worker; /* Else only for one that this connection has heard of. */
 } handlers[] = {
-    {"prepare", worker_prepare, true}, {"start", worker_start, false},
-    {"signal", worker_signal, true},   {"ack", worker_ack, false},
-    {"finish", worker_finish, true},   {"kill", worker_kill, false},
+    {"prepare", worker_prepare, true},
+    {"start", worker_start, false},
+    {"signal", worker_signal, true},
+    {"ack", worker_ack, false},
+    {"finish", worker_finish, true},
+    {"kill", worker_kill, false},
+    {"numbers_ack", worker_ack_numbers, false},
 };
 
 static Worker *find_worker(Connection *connection, WorkerId id, bool or_add)

@@ -1,6 +1,7 @@
 #include "agent/worker.h"
 
 #include "agent/container.h"
+#include "agent/metrics_file.h"
 #include "agent/outfit.h"
 #include "agent/port.h"
 #include "agent/requests.h"
@@ -29,6 +30,7 @@ struct Worker {
     WorkerFolders folders;
     int spool;
     Feed *feed;
+    MetricsFile *metrics; /* There whenever the feed is. */
     Port *port;
     Outfit *outfit;     /* There whenever the port is. */
     bool told_to_start; /* The launcher that is connected now. */
@@ -193,6 +195,8 @@ static void feed_from(Worker *worker, int64_t offset)
 {
     g_clear_pointer(&worker->feed, feed_free);
     worker->feed = feed_new(worker->context->shipper, worker->id, worker->spool, MAX(offset, 0));
+    worker->metrics =
+        worker->metrics ?: metrics_file_follow(worker->context->link, worker->id, worker->spool);
 }
 
 Worker *worker_new(const WorkerContext *context, WorkerId id)
@@ -283,6 +287,13 @@ void worker_ack(Worker *worker, const json_t *message)
     }
 }
 
+void worker_ack_numbers(Worker *worker, const json_t *message)
+{
+    if (worker->metrics) {
+        metrics_file_acknowledge(worker->metrics, json_get_integer(message, "offset"));
+    }
+}
+
 static void set_if(bool wanted, json_t *object, const char *key, int64_t value)
 {
     if (wanted) {
@@ -310,6 +321,13 @@ static void report_finished(int64_t log_end, void *data)
     report(worker, "finished", details);
 }
 
+static void drain_output(void *data)
+{
+    Worker *worker = data;
+    feed_drain(worker->feed, store_log_cap(worker->context->store, worker->id), report_finished,
+               worker);
+}
+
 void worker_finish(Worker *worker, G_GNUC_UNUSED const json_t *message)
 {
     Store *store = worker->context->store;
@@ -318,7 +336,7 @@ void worker_finish(Worker *worker, G_GNUC_UNUSED const json_t *message)
         feed_from(worker, 0);
     }
     if (worker->feed) {
-        feed_drain(worker->feed, store_log_cap(store, worker->id), report_finished, worker);
+        metrics_file_drain(worker->metrics, drain_output, worker);
     } else {
         report_finished(0, worker);
     }
@@ -341,6 +359,7 @@ void worker_free(Worker *worker)
 {
     close_port(worker);
     g_clear_pointer(&worker->feed, feed_free);
+    g_clear_pointer(&worker->metrics, metrics_file_free);
     fd_close(&worker->spool);
     worker_folders_clear(&worker->folders);
     g_free(worker);

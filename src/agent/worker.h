@@ -24,6 +24,7 @@ void worker_start(Worker *worker, const json_t *message);
 void worker_signal(Worker *worker, const json_t *message);
 void worker_kill(Worker *worker, const json_t *message);
 void worker_ack(Worker *worker, const json_t *message);
+void worker_ack_numbers(Worker *worker, const json_t *message);
 void worker_finish(Worker *worker, const json_t *message);
 
 /* Takes over the channel. */

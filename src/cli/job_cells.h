@@ -8,3 +8,6 @@ CellWriter cell_job_runtime;
 
 /* "simulated", "single-user", both, or nothing. */
 CellWriter cell_job_mode;
+
+/* From the job's own numbers; each is empty if it has reported none that apply. */
+CellWriter cell_job_percentage, cell_job_progress, cell_job_expected_end, cell_job_numbers;

@@ -1,7 +1,8 @@
 embedded = []
 foreach name, inputs : {
   'migrations': ['migrations/0001-initial.sql', 'migrations/0002-scheduling.sql',
-                 'migrations/0003-roles.sql', 'migrations/0004-sessions.sql'],
+                 'migrations/0003-roles.sql', 'migrations/0004-sessions.sql',
+                 'migrations/0005-progress.sql'],
   'openapi': ['openapi.yaml'],
 }
   embedded += custom_target(name, input: inputs, output: name + '.c',
@@ -91,6 +92,13 @@ server_lib = static_library('server', embedded,
   'policy/rules.c',
   'policy/size_handlers.c',
   'policy/window_handlers.c',
+  'progress/curve.c',
+  'progress/handlers.c',
+  'progress/number_line.c',
+  'progress/numbers.c',
+  'progress/numbers_file.c',
+  'progress/progress.c',
+  'progress/tracker.c',
   'runner/account.c',
   'runner/launch.c',
   'runner/meeting.c',

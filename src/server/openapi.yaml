@@ -730,6 +730,17 @@ paths:
       summary: Why a job waits, until when, and what would start now
       x-permission: job-view
       responses: *explained
+  /jobs/{id}/curves:
+    parameters: *byId
+    get:
+      operationId: getCurves
+      summary: The numbers that a job has reported, with all its attempts in one curve for each name
+      x-permission: job-view
+      parameters:
+        - {name: points, in: query, description: The most in each curve, schema: {type: integer, minimum: 1, maximum: 10000, default: 500}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Curves"}}}}
+        default: *error
   /jobs/{id}/clone:
     parameters: *byId
     post:
@@ -1263,7 +1274,29 @@ components:
         submitted_at: *time
         started_at: *maybeTime
         finished_at: *maybeTime
+        progress:
+          type: object
+          nullable: true
+          description: Null until it has reported a number of its own. It changes without `version`.
+          properties:
+            step: *maybeInteger
+            total_steps: *maybeInteger
+            expected_end_at: *maybeTime
+            values: {type: object, additionalProperties: {type: number, nullable: true}, description: The latest by name; null for NaN or an infinity}
         version: {type: integer, description: Grows with every change}
+    Curves:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: A point is the mean of some reports, at the step and time of their last.
+            properties:
+              name: *text
+              steps: {type: array, items: *maybeInteger}
+              times: {type: array, items: *number, description: Seconds since 1970}
+              values: {type: array, items: {type: number, nullable: true}, description: Null where all were NaN or infinite}
     Queue:
       type: object
       properties:

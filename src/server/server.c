@@ -21,6 +21,7 @@
 #include "server/nodes/nodes.h"
 #include "server/nodes/review.h"
 #include "server/policy/rules.h"
+#include "server/progress/progress.h"
 #include "server/runner/runner.h"
 #include "server/secrets/vault.h"
 #include "server/site/address.h"
@@ -121,6 +122,7 @@ static bool resume_work(Server *server, GError **error)
     server->lookout = lookout_new(server);
     server->warner = warner_new(server);
     server->logs = logs_new(server);
+    server->progress = progress_start(server);
     server->fetcher = fetcher_new(server);
     server->runner = runner_new(server);
     server->janitor = janitor_start(server);
@@ -197,6 +199,7 @@ void server_close(Server *server)
     g_clear_pointer(&server->runner, runner_free);
     g_clear_pointer(&server->engine, engine_close);
     g_clear_pointer(&server->logs, logs_free);
+    g_clear_pointer(&server->progress, progress_free);
     g_clear_pointer(&server->nodes, nodes_free);
     g_clear_pointer(&server->writer, writer_free);
     g_clear_pointer(&server->lookout, lookout_free);

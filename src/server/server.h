@@ -23,6 +23,7 @@ typedef struct Server {
     struct Watchers *watchers;
     struct Live *live;
     struct Logs *logs;
+    struct Progress *progress;
     struct Fetcher *fetcher;
     struct Runner *runner;
     struct Janitor *janitor;

@@ -9,6 +9,9 @@
 
 #define STATUS_MESSAGE_SIZE 768
 
+/* Beside it in the spool: the file to which the command may append its own numbers. */
+#define SPOOL_METRICS_FILE "metrics"
+
 typedef enum {
     START_SUCCEEDED,
     START_NOT_FOUND,

@@ -11,6 +11,7 @@ extern const Command complete_command;
 extern const Command completion_command;
 extern const Command console_command;
 extern const Command cp_command;
+extern const Command curves_command;
 extern const Command doctor_command;
 extern const Command exec_command;
 extern const Command group_command;

@@ -8,7 +8,7 @@
 
 #define TABLE_FIELDS                                                                               \
     "id,name,user,state,gpus,worker_count,submitted_at,started_at,finished_at,reason,simulated,"   \
-    "single_user"
+    "single_user,progress"
 
 enum {
     TERMINAL_ROWS = 50
@@ -22,6 +22,7 @@ static void cell_note(GString *cell, const json_t *job, const char *key)
         g_string_append_printf(cell, "%s%" G_GINT64_FORMAT " workers", cell->len ? ", " : "",
                                workers);
     }
+    cell_job_percentage(cell, job, NULL);
     if (cell->len > 0) {
         g_string_prepend_c(cell, '[');
         g_string_append(cell, json_get_text(job, key) ? "] " : "]");

@@ -7,6 +7,7 @@
 #include "server/logs/handlers.h"
 #include "server/nodes/handlers.h"
 #include "server/policy/handlers.h"
+#include "server/progress/handlers.h"
 #include "server/secrets/handlers.h"
 #include "server/site/handlers.h"
 #include "server/storage/handlers.h"
@@ -38,6 +39,8 @@ const Route api_routes[] = {
      .query = "attempt worker wait offset tail"},
     {"POST",   "/jobs/{id}/log/lines",     ALLOW_JOB_VIEW,      read_log_lines,  BODY_DOCUMENT,
      .query = "attempt worker wait"},
+    {"GET",    "/jobs/{id}/curves",        ALLOW_JOB_VIEW,      get_curves,
+     .query = "points"},
     {"GET",    "/jobs/{id}/files",         ALLOW_JOB_OPERATE,   download_files,
      .query = "path"},
     {"PUT",    "/jobs/{id}/files",         ALLOW_JOB_OPERATE,   upload_files,    BODY_ARCHIVE,

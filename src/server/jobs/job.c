@@ -35,6 +35,7 @@ static void job_clear(void *data)
     g_free(job->image_digest);
     g_free(job->reason);
     g_free(job->group);
+    g_free(job->progress);
     g_free((char *)job->request.pool);
     g_free((char *)job->request.gpu_model);
     g_free((char *)job->request.labels);
@@ -108,6 +109,7 @@ Job *job_summary_from_row(Rows *row)
     job->request.workers = (int)rows_integer(row, "worker_count");
     job->hold = (Hold)rows_integer(row, "hold");
     job->awaited_job = rows_integer(row, "awaited_job");
+    job->progress = g_strdup(rows_text(row, "progress"));
     job->user = g_strdup(rows_text(row, "user_name"));
     return job;
 }
@@ -284,7 +286,7 @@ bool job_record(Txn *txn, Job *job, const char *kind, Cause cause, const char *m
                   " kill_at_ms = $14, finished_ms = $15, time_limit_s = $16, pool = $17,"
                   " group_name = $18, priority = $19, hold = $20, awaited_job = $21,"
                   " pinned_ms = $22, reserved_ms = $23, placed_ms = $24, warned = $25,"
-                  " placement = $26, failed_rank = nullif($27, -1) WHERE id = $1",
+                  " placement = $26, failed_rank = nullif($27, -1), progress = $28 WHERE id = $1",
                   WITH(INT(job->id), TEXT(job_state_name(job->state)), INT(job->version),
                        INT(job->attempt), INT(job->retries_left), TEXT(job->image_digest),
                        INT(job->simulated), INT(job->single_user),
@@ -294,7 +296,8 @@ bool job_record(Txn *txn, Job *job, const char *kind, Cause cause, const char *m
                        INT(job->request.time_limit_s), TEXT(job->request.pool), TEXT(job->group),
                        TEXT(priority_name(job->priority)), INT(job->hold), INT(job->awaited_job),
                        INT(job->pinned_ms), INT(job->reserved_ms), INT(job->placed_ms),
-                       INT(job->warned), TEXT(placement), INT(job->failed_rank)),
+                       INT(job->warned), TEXT(placement), INT(job->failed_rank),
+                       TEXT(job->progress)),
                   error) &&
            add_event(txn, job, kind, cause, message, error);
 }

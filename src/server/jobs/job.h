@@ -39,6 +39,8 @@ typedef struct Job {
     char *image_digest; /* NULL for the host image, and until a registry's has been fetched. */
     int64_t submitted_ms, begin_ms;
 
+    char *progress; /* JSON, as of the end of its last attempt; or NULL. */
+
     /* Its terms. Of the request, only the pool and the time limit ever change. */
     Request request; /* The job owns its strings. */
     char *group;
@@ -71,7 +73,8 @@ typedef struct Job {
 #define JOB_SUMMARY_SELECT                                                                         \
     "SELECT j.id, j.name, j.state, j.gpu_milli, j.image, j.image_digest, j.simulated,"             \
     " j.single_user, j.reason, j.submitted_ms, j.started_ms, j.finished_ms, j.worker_count,"       \
-    " j.hold, j.awaited_job, u.name AS user_name FROM jobs j JOIN users u ON u.id = j.user_id"
+    " j.hold, j.awaited_job, j.progress, u.name AS user_name"                                      \
+    " FROM jobs j JOIN users u ON u.id = j.user_id"
 
 Job *job_new(void);
 Job *job_summary_from_row(Rows *row);

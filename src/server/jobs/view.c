@@ -4,6 +4,7 @@
 #include "server/jobs/verdict.h"
 #include "server/logs/archive.h"
 #include "server/logs/last_lines.h"
+#include "server/progress/progress.h"
 
 #include <inttypes.h>
 
@@ -41,6 +42,7 @@ typedef enum {
     KEY_SUBMITTED_AT,
     KEY_STARTED_AT,
     KEY_FINISHED_AT,
+    KEY_PROGRESS,
     KEY_VERSION,
     KEY_COUNT,
 } Key;
@@ -79,6 +81,7 @@ static const char *const key_names[KEY_COUNT] = {
     [KEY_SUBMITTED_AT] = "submitted_at",
     [KEY_STARTED_AT] = "started_at",
     [KEY_FINISHED_AT] = "finished_at",
+    [KEY_PROGRESS] = "progress",
     [KEY_VERSION] = "version",
 };
 
@@ -103,9 +106,9 @@ bool job_keys_parse(const char *names, JobKeys *keys, GError **error)
 bool job_keys_are_in_summary(JobKeys keys)
 {
     static const Key summary[] = {
-        KEY_ID,    KEY_NAME,         KEY_USER,       KEY_STATE,      KEY_REASON,
-        KEY_GPUS,  KEY_WORKER_COUNT, KEY_HELD,       KEY_SIMULATED,  KEY_SINGLE_USER,
-        KEY_IMAGE, KEY_SUBMITTED_AT, KEY_STARTED_AT, KEY_FINISHED_AT};
+        KEY_PROGRESS,    KEY_ID,    KEY_NAME,         KEY_USER,       KEY_STATE,
+        KEY_REASON,      KEY_GPUS,  KEY_WORKER_COUNT, KEY_HELD,       KEY_SIMULATED,
+        KEY_SINGLE_USER, KEY_IMAGE, KEY_SUBMITTED_AT, KEY_STARTED_AT, KEY_FINISHED_AT};
     for (size_t i = 0; i < G_N_ELEMENTS(summary); i++) {
         keys &= ~((JobKeys)1 << summary[i]);
     }
@@ -226,6 +229,8 @@ static json_t *value_of(Server *server, Db *db, const Job *job, Key key, GError 
         return json_time(job->started_ms);
     case KEY_FINISHED_AT:
         return json_time(job->finished_ms);
+    case KEY_PROGRESS:
+        return progress_to_json(server->progress, job);
     case KEY_VERSION:
         return json_integer(job->version);
     case KEY_COUNT:

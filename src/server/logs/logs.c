@@ -9,6 +9,7 @@
 #include "server/logs/archive.h"
 #include "server/logs/times.h"
 #include "server/nodes/nodes.h"
+#include "server/progress/progress.h"
 #include "wire/segments.h"
 
 #include <inttypes.h>
@@ -86,6 +87,8 @@ static void sync_and_acknowledge(void *task, void *data)
 
     g_autoptr(GError) error = NULL;
     sync_from(logs->server, log->worker, from, &error);
+    /* Before the acknowledgement, so that a flood of numbers slows only its own worker. */
+    progress_read_log(logs->server->progress, log->worker, to);
 
     g_mutex_lock(&log->lock);
     log->synced = MAX(log->synced, to);

@@ -11,6 +11,7 @@
 #include "server/site/ca_bundle.h"
 #include "server/storage/home.h"
 #include "server/storage/workdir.h"
+#include "wire/status.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -230,6 +231,10 @@ json_t *launch_start_message(const Run *run, int rank, const json_t *prepared, G
     const char *cwd = spec->workdir ?: as_seen(server, own_folder, WORKDIR_IN_CONTAINER);
     g_autoptr(json_t) message = node_message("start", job_worker(job, rank));
     g_autoptr(json_t) defaults = own_variables(server, job, rank, cwd);
+    const char *spool =
+        as_seen(server, json_get_text(prepared, "spool"), KIT_IN_CONTAINER "/spool");
+    json_object_set_new(defaults, "BERTH_METRICS_FILE",
+                        json_sprintf("%s/" SPOOL_METRICS_FILE, spool));
     if (run->gang) {
         add_gang(run, rank, prepared, defaults, message);
     }

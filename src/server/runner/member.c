@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "server/logs/logs.h"
 #include "server/nodes/nodes.h"
+#include "server/progress/progress.h"
 #include "server/runner/launch.h"
 #include "server/runner/report.h"
 #include "server/runner/run.h"
@@ -263,6 +264,8 @@ void member_hear(Member *member, json_t *message)
         gang_locate(run->gang, member->id.rank, message);
     } else if (g_str_equal(type, "remark")) {
         note_remark(member, json_get_text(message, "about"));
+    } else if (g_str_equal(type, "numbers")) {
+        progress_hear(run->server->progress, member->id, member_node(member), message);
     } else if (g_str_equal(type, "exited")) {
         member->exited = true;
     } else if (g_str_equal(type, "ready")) {

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "server/jobs/lifecycle.h"
 #include "server/jobs/warner.h"
+#include "server/progress/progress.h"
 
 typedef struct Report Report;
 
@@ -12,7 +13,7 @@ struct Report {
     bool (*step)(Txn *txn, Job *job, const Report *report, GError **error);
     Ending ending;
     Remark remark;
-    char *devices;
+    char *devices, *progress;
 };
 
 static void report_free(void *data)
@@ -20,6 +21,7 @@ static void report_free(void *data)
     Report *report = data;
     g_free(report->ending.failure);
     g_free(report->devices);
+    g_free(report->progress);
     g_free(report);
 }
 
@@ -31,11 +33,16 @@ static bool apply(Txn *txn, void *data, GError **error)
            (!job || report->step(txn, job, report, error));
 }
 
-static void post(Server *server, Report report)
+static Report *report_copy(Report report)
 {
     report.ending.failure = g_strdup(report.ending.failure);
     report.devices = g_strdup(report.devices);
-    writer_post(server->writer, apply, g_memdup2(&report, sizeof report), report_free);
+    return g_memdup2(&report, sizeof report);
+}
+
+static void post(Server *server, Report report)
+{
+    writer_post(server->writer, apply, report_copy(report), report_free);
 }
 
 static bool mark_running(Txn *txn, Job *job, const Report *report, GError **error)
@@ -94,12 +101,21 @@ void report_work_done(Server *server, WorkerId worker, const Ending *ending)
 
 static bool end(Txn *txn, Job *job, const Report *report, GError **error)
 {
+    g_free(job->progress);
+    job->progress = g_strdup(report->progress);
     return job_end(txn, job, &report->ending, error);
+}
+
+static void post_end(Server *server, const char *progress, void *report)
+{
+    ((Report *)report)->progress = g_strdup(progress);
+    writer_post(server->writer, apply, report, report_free);
 }
 
 void report_end(Server *server, WorkerId worker, const Ending *ending)
 {
-    post(server, (Report){worker, end, *ending});
+    progress_conclude(server->progress, worker, post_end,
+                      report_copy((Report){worker, end, *ending}));
 }
 
 static bool note_devices(Txn *txn, Job *job, const Report *report, GError **error)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "server/jobs/queue.h"
 #include "server/nodes/nodes.h"
+#include "server/progress/progress.h"
 #include "server/runner/outcome.h"
 #include "server/runner/report.h"
 
@@ -28,6 +29,7 @@ Run *run_new(Server *server, Job *job, GHashTable *inherited)
         .released = job->state == JOB_RUNNING,
     };
     run->pool = policy_pool(run->policy, job->request.pool);
+    progress_follow(server->progress, job);
     /* Past the start, a container that is not there has been lost. */
     Phase without_container = job->state == JOB_STARTING ? PHASE_FOLDERS : PHASE_DRAINING;
     for (int rank = 0; rank < run->member_count; rank++) {
@@ -254,6 +256,7 @@ void run_clear_away(const Run *run)
     for (int rank = 0; rank < run->member_count; rank++) {
         member_clear_away(&run->members[rank]);
     }
+    progress_forget(run->server->progress, run->id.job);
 }
 
 void run_free(Run *run)

@@ -1,6 +1,7 @@
 unit_tests += {
   'database': [files('database.c'), [db_dep]],
   'merged-logs': [files('merged_logs.c'), [server_dep]],
+  'numbers': [files('numbers.c'), [server_dep]],
   'references': [files('references.c'), [server_dep]],
   'routes': [files('routes.c'), [server_dep]],
   'sign-in': [files('sign_in.c'), [server_dep]],
