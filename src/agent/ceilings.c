@@ -5,9 +5,6 @@
 #include <inttypes.h>
 #include <sys/resource.h>
 
-/* An agent's own container may show only a part of the tree. */
-#define NODE_CGROUPS "/proc/1/root/sys/fs/cgroup"
-
 void ceiling_set_in_cgroup(pid_t pid, const char *membership, const char *root, int64_t count)
 {
     g_autofree char *alone = g_strdup_printf("%d\n", pid);

@@ -14,6 +14,7 @@ typedef struct {
     WorkerContext context;
     GHashTable *workers; /* By WorkerId. */
     Inspector *inspector;
+    Cards *cards;
     bool over;
 } Connection;
 
@@ -100,6 +101,15 @@ static void serve_channel(Connection *connection, json_t *request, int *channel)
     }
 }
 
+static void serve_inspection(Connection *connection, json_t *message)
+{
+    g_clear_pointer(&connection->inspector, inspector_stop);
+    connection->inspector = inspector_start(connection->context.link, message);
+    if (connection->cards) {
+        cards_set_telemetry(connection->cards, json_get_text(message, "telemetry"));
+    }
+}
+
 static gboolean serve_arrival(void *data)
 {
     g_autofree Arrival *arrival = data;
@@ -108,9 +118,9 @@ static gboolean serve_arrival(void *data)
     if (channel >= 0) {
         serve_channel(arrival->connection, message, &channel);
     } else if (g_str_equal(json_get_text(message, "type"), "inspect")) {
-        Connection *connection = arrival->connection;
-        g_clear_pointer(&connection->inspector, inspector_stop);
-        connection->inspector = inspector_start(connection->context.link, message);
+        serve_inspection(arrival->connection, message);
+    } else if (g_str_equal(json_get_text(message, "type"), "sample")) {
+        sampler_begin(arrival->connection->context.sampler, message);
     } else {
         serve_message(arrival->connection, message);
     }
@@ -167,12 +177,14 @@ static json_t *compose_hello(const Store *store, const char *node)
     return hello;
 }
 
-void connection_serve(WebSocket *socket, Store *store, const char *node)
+void connection_serve(WebSocket *socket, Store *store, Cards *cards, const char *node)
 {
     g_autoptr(Link) link = link_new();
     Connection connection = {
         .socket = socket,
-        .context = {link, store, shipper_new(link), visit_pool_new()},
+        .context = {link, store, shipper_new(link), visit_pool_new(),
+                    sampler_new(link, store_workers_path(store), cards)},
+        .cards = cards,
         .workers = g_hash_table_new_full(worker_id_hash, worker_id_equal, g_free,
                                          (GDestroyNotify)worker_free),
     };
@@ -184,6 +196,7 @@ void connection_serve(WebSocket *socket, Store *store, const char *node)
     g_thread_join(thread);
     g_clear_pointer(&connection.inspector, inspector_stop);
     g_hash_table_unref(connection.workers);
+    sampler_stop(connection.context.sampler);
     g_thread_pool_free(connection.context.visit_pool, false, true);
     shipper_free(connection.context.shipper);
 }

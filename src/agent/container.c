@@ -42,7 +42,7 @@ static bool open_network(int connection, Container *container, GError **error)
                 "the worker shares the node's network, so its ports cannot be made private");
 }
 
-static bool open_process(int connection, Container *container, GError **error)
+bool container_open_process(int connection, Container *container, GError **error)
 {
     struct ucred peer = {0};
     if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0 ||
@@ -84,8 +84,8 @@ static bool open_root(Container *container, uid_t uid, GError **error)
 bool container_open(int connection, uid_t uid, Container *container, GError **error)
 {
     Container found = CONTAINER_NONE;
-    if (!open_network(connection, &found, error) || !open_process(connection, &found, error) ||
-        !open_root(&found, uid, error)) {
+    if (!open_network(connection, &found, error) ||
+        !container_open_process(connection, &found, error) || !open_root(&found, uid, error)) {
         container_close(&found);
         return false;
     }

@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* An agent's own container may show only a part of the tree. */
+#define NODE_CGROUPS "/proc/1/root/sys/fs/cgroup"
+
 typedef struct {
     pid_t pid;
     int process; /* /proc/PID, which does not pass to the next holder of the pid. */
@@ -17,6 +20,9 @@ typedef struct {
 
 /* Refuses a process that is not `uid`'s, or that shares the agent's network. */
 bool container_open(int connection, uid_t uid, Container *container, GError **error);
+
+/* Only its pid and process, and with no check: for a worker that has no container. */
+bool container_open_process(int connection, Container *container, GError **error);
 
 typedef bool NetworkTask(void *data);
 

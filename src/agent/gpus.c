@@ -1,51 +1,12 @@
 #include "agent/gpus.h"
 
-#include "agent/nvml.h"
+#include "agent/nvml_library.h"
 #include "base/error.h"
 #include "base/file.h"
-
-#include <dlfcn.h>
-
-typedef struct {
-    typeof(nvmlInit_v2) *init;
-    typeof(nvmlShutdown) *shutdown;
-    typeof(nvmlErrorString) *describe;
-    typeof(nvmlDeviceGetCount_v2) *get_count;
-    typeof(nvmlDeviceGetHandleByIndex_v2) *get_device;
-    typeof(nvmlDeviceGetUUID) *get_uuid;
-    typeof(nvmlDeviceGetName) *get_name;
-    typeof(nvmlDeviceGetMemoryInfo) *get_memory;
-    /* These two may be NULL; the cards then all count as equally near. */
-    typeof(nvmlDeviceGetPciInfo_v3) *get_pci;
-    typeof(nvmlDeviceGetP2PStatus) *get_p2p_status;
-} Nvml;
 
 enum {
     NUMBER_FILE_BYTES_MAX = 4096
 };
-
-static bool find_functions(void *library, Nvml *nvml, GError **error)
-{
-    nvml->get_pci = dlsym(library, "nvmlDeviceGetPciInfo_v3");
-    nvml->get_p2p_status = dlsym(library, "nvmlDeviceGetP2PStatus");
-    return ((nvml->init = dlsym(library, "nvmlInit_v2")) &&
-            (nvml->shutdown = dlsym(library, "nvmlShutdown")) &&
-            (nvml->describe = dlsym(library, "nvmlErrorString")) &&
-            (nvml->get_count = dlsym(library, "nvmlDeviceGetCount_v2")) &&
-            (nvml->get_device = dlsym(library, "nvmlDeviceGetHandleByIndex_v2")) &&
-            (nvml->get_uuid = dlsym(library, "nvmlDeviceGetUUID")) &&
-            (nvml->get_name = dlsym(library, "nvmlDeviceGetName")) &&
-            (nvml->get_memory = dlsym(library, "nvmlDeviceGetMemoryInfo"))) ||
-           fail(error, ERROR_INTERNAL, "NVML is unusable (%s); update the NVIDIA driver",
-                dlerror());
-}
-
-static bool check(const Nvml *nvml, NvmlResult result, GError **error)
-{
-    return result == NVML_SUCCESS ||
-           fail(error, ERROR_INTERNAL, "NVML reports \"%s\"; check the driver with nvidia-smi",
-                nvml->describe(result));
-}
 
 /* 0 if unknown, which the kernel gives as -1. */
 static int64_t find_numa_node(const Nvml *nvml, NvmlDevice *device)
@@ -67,10 +28,10 @@ static bool add_gpu(const Nvml *nvml, unsigned index, json_t *gpus, GError **err
     NvmlDevice *device;
     NvmlMemory memory;
     char uuid[NVML_TEXT_SIZE], model[NVML_TEXT_SIZE];
-    if (!check(nvml, nvml->get_device(index, &device), error) ||
-        !check(nvml, nvml->get_uuid(device, uuid, sizeof uuid), error) ||
-        !check(nvml, nvml->get_name(device, model, sizeof model), error) ||
-        !check(nvml, nvml->get_memory(device, &memory), error)) {
+    if (!nvml_check(nvml, nvml->get_device(index, &device), error) ||
+        !nvml_check(nvml, nvml->get_uuid(device, uuid, sizeof uuid), error) ||
+        !nvml_check(nvml, nvml->get_name(device, model, sizeof model), error) ||
+        !nvml_check(nvml, nvml->get_memory(device, &memory), error)) {
         return fail_within(error, "GPU %u: ", index);
     }
     json_array_append_new(gpus, json_pack("{s:o, s:i, s:o, s:I, s:i, s:I}", "id", json_text(uuid),
@@ -84,7 +45,7 @@ static bool add_gpu(const Nvml *nvml, unsigned index, json_t *gpus, GError **err
 static void add_gpus(const Nvml *nvml, json_t *gpus, GError **problem)
 {
     unsigned count = 0;
-    bool sound = check(nvml, nvml->get_count(&count), problem);
+    bool sound = nvml_check(nvml, nvml->get_count(&count), problem);
     for (unsigned index = 0; index < count; index++) {
         sound = add_gpu(nvml, index, gpus, sound ? problem : NULL) && sound;
     }
@@ -128,16 +89,10 @@ static void find_islands(const Nvml *nvml, const json_t *gpus)
 json_t *gpus_find(GError **problem)
 {
     json_t *gpus = json_array();
-    void *library = dlopen(NVML_LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    if (!library) {
-        return gpus;
+    g_autoptr(Nvml) nvml = nvml_open(problem);
+    if (nvml) {
+        add_gpus(nvml, gpus, problem);
+        find_islands(nvml, gpus);
     }
-    Nvml nvml;
-    if (find_functions(library, &nvml, problem) && check(&nvml, nvml.init(), problem)) {
-        add_gpus(&nvml, gpus, problem);
-        find_islands(&nvml, gpus);
-        nvml.shutdown();
-    }
-    dlclose(library);
     return gpus;
 }

@@ -1,5 +1,4 @@
-/* The node's GPUs, found through NVML. The library is loaded at run time, so Berth builds and runs
- * without it. */
+/* The node's GPUs, found through NVML. */
 #pragma once
 
 #include "base/json.h"

@@ -80,12 +80,17 @@ static json_t *parse_cards(const char *output)
     return cards;
 }
 
+json_t *inspector_run_telemetry(const char *command, GError **error)
+{
+    g_autofree char *output = command && *command ? run_on_node(command, NULL, error) : NULL;
+    return parse_cards(output ?: "");
+}
+
 /* The kubelet picks the cards, so a job can count only on the least of them. */
 static json_t *read_cards(const char *command, json_t *verdict)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *output = command && *command ? run_on_node(command, NULL, &error) : NULL;
-    json_t *cards = parse_cards(output ?: "");
+    json_t *cards = inspector_run_telemetry(command, &error);
     const json_t *least = json_array_get(cards, 0);
     for (size_t i = 1; i < json_array_size(cards); i++) {
         const json_t *card = json_array_get(cards, i);

@@ -9,3 +9,7 @@ typedef struct Inspector Inspector;
 
 Inspector *inspector_start(Link *link, json_t *request);
 void inspector_stop(Inspector *inspector);
+
+/* Runs an accelerator kind's command, on the caller's thread. An array of the `cards` in
+ * `findings`, which is empty if it fails. */
+json_t *inspector_run_telemetry(const char *command, GError **error);

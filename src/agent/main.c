@@ -118,6 +118,7 @@ typedef struct {
     const Options *options;
     Store *store;
     Directions *directions;
+    Cards *cards;
     HttpServer *image_proxy;
 } Agent;
 
@@ -145,7 +146,7 @@ static bool dial_and_serve(Agent *agent, GError **error)
         return false;
     }
     keep_image_proxy(agent);
-    connection_serve(socket, agent->store, agent->options->node);
+    connection_serve(socket, agent->store, agent->cards, agent->options->node);
     return true;
 }
 
@@ -201,5 +202,6 @@ int main(int argc, char **argv)
         g_warning("%s", error->message);
         return EXIT_FAILURE;
     }
+    agent.cards = cards_start();
     serve_for_ever(&agent);
 }

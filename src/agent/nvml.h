@@ -10,9 +10,12 @@ typedef enum {
     NVML_SUCCESS = 0,
     NVML_ERROR_UNINITIALIZED = 1,
     NVML_ERROR_INVALID_ARGUMENT = 2,
+    NVML_ERROR_NOT_SUPPORTED = 3,
     NVML_ERROR_INSUFFICIENT_SIZE = 7,
     NVML_ERROR_DRIVER_NOT_LOADED = 9,
+    NVML_ERROR_TIMEOUT = 10,
     NVML_ERROR_GPU_IS_LOST = 15,
+    NVML_ERROR_RESET_REQUIRED = 16,
 } NvmlResult;
 
 typedef struct NvmlDevice NvmlDevice;
@@ -20,6 +23,45 @@ typedef struct NvmlDevice NvmlDevice;
 typedef struct {
     unsigned long long total, free, used; /* Bytes. */
 } NvmlMemory;
+
+typedef struct {
+    unsigned version;
+    unsigned long long total, reserved, free, used;
+} NvmlMemoryV2;
+
+#define NVML_MEMORY_V2 ((unsigned)sizeof(NvmlMemoryV2) | 2U << 24)
+
+typedef struct {
+    unsigned gpu, memory; /* Percent of the time. */
+} NvmlUtilization;
+
+typedef enum {
+    NVML_TEMPERATURE_GPU = 0,
+} NvmlSensor;
+
+typedef enum {
+    NVML_THRESHOLD_SLOWDOWN = 1,
+} NvmlThreshold;
+
+typedef enum {
+    NVML_ECC_CORRECTED = 0,
+    NVML_ECC_UNCORRECTED = 1,
+} NvmlEccError;
+
+typedef enum {
+    NVML_VOLATILE_ECC = 0, /* Since the driver was loaded. */
+} NvmlEccCounter;
+
+typedef struct NvmlEventSet NvmlEventSet;
+
+#define NVML_EVENT_XID 8ULL
+
+typedef struct {
+    NvmlDevice *device;
+    unsigned long long type;
+    unsigned long long data; /* The Xid's number. */
+    unsigned gpu_instance, compute_instance;
+} NvmlEvent;
 
 typedef struct {
     char legacy_bus_id[16];
@@ -49,3 +91,17 @@ NvmlResult nvmlDeviceGetMemoryInfo(NvmlDevice *device, NvmlMemory *memory);
 NvmlResult nvmlDeviceGetPciInfo_v3(NvmlDevice *device, NvmlPciInfo *pci);
 NvmlResult nvmlDeviceGetP2PStatus(NvmlDevice *one, NvmlDevice *other, NvmlP2pCapability capability,
                                   NvmlP2pStatus *status);
+NvmlResult nvmlDeviceGetMemoryInfo_v2(NvmlDevice *device, NvmlMemoryV2 *memory);
+NvmlResult nvmlDeviceGetUtilizationRates(NvmlDevice *device, NvmlUtilization *utilization);
+NvmlResult nvmlDeviceGetTemperature(NvmlDevice *device, NvmlSensor sensor, unsigned *celsius);
+NvmlResult nvmlDeviceGetTemperatureThreshold(NvmlDevice *device, NvmlThreshold threshold,
+                                             unsigned *celsius);
+NvmlResult nvmlDeviceGetFanSpeed(NvmlDevice *device, unsigned *percent);
+NvmlResult nvmlDeviceGetPowerUsage(NvmlDevice *device, unsigned *milliwatts);
+NvmlResult nvmlDeviceGetTotalEccErrors(NvmlDevice *device, NvmlEccError kind,
+                                       NvmlEccCounter counter, unsigned long long *count);
+NvmlResult nvmlEventSetCreate(NvmlEventSet **set);
+NvmlResult nvmlDeviceRegisterEvents(NvmlDevice *device, unsigned long long types,
+                                    NvmlEventSet *set);
+NvmlResult nvmlEventSetWait_v2(NvmlEventSet *set, NvmlEvent *event, unsigned timeout_ms);
+NvmlResult nvmlEventSetFree(NvmlEventSet *set);

@@ -176,6 +176,11 @@ Store *store_open(const char *path, const char *launcher_path, GError **error)
     return g_steal_pointer(&store);
 }
 
+const char *store_workers_path(const Store *store)
+{
+    return store->workers;
+}
+
 int64_t store_disk_bytes(const Store *store)
 {
     struct statvfs disk;

@@ -26,6 +26,9 @@ typedef struct {
 /* Waits for any other agent to let go of the folder, then installs the kit for this launcher. */
 Store *store_open(const char *path, const char *launcher_path, GError **error);
 
+/* The folder with the workers' own. */
+const char *store_workers_path(const Store *store);
+
 /* The size of the file system that it is on, which also has the workers' scratch; 0 if unknown. */
 int64_t store_disk_bytes(const Store *store);
 

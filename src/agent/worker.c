@@ -35,6 +35,8 @@ struct Worker {
     Outfit *outfit;     /* There whenever the port is. */
     bool told_to_start; /* The launcher that is connected now. */
     int64_t started_at_ms;
+    bool isolated;
+    uid_t uid; /* If it is isolated. */
 
     /* For a launcher that has yet to find a new agent. */
     GQueue waiting_execs;
@@ -119,11 +121,21 @@ static void kill_if_doomed(const Worker *worker)
     }
 }
 
+static void begin_metering(const Worker *worker)
+{
+    sampler_set_meter(
+        worker->context->sampler, worker->id,
+        worker_meter_new(port_connection(worker->port), worker->isolated, worker->uid));
+}
+
 static void on_state(int64_t started_at_ms, Record state, void *data)
 {
     Worker *worker = data;
     if (!worker->started_at_ms && started_at_ms) {
         note_start(worker, started_at_ms);
+    }
+    if (started_at_ms) {
+        begin_metering(worker);
     }
     if (record_text(state, "nccl_on_sockets")) {
         report_sockets(worker);
@@ -152,6 +164,7 @@ static void on_gone(void *data)
 
 static void close_port(Worker *worker)
 {
+    sampler_set_meter(worker->context->sampler, worker->id, NULL);
     g_clear_pointer(&worker->outfit, outfit_free);
     g_clear_pointer(&worker->port, port_close);
     g_queue_clear_full(&worker->waiting_execs, waiting_exec_free);
@@ -177,8 +190,8 @@ static bool open_port(Worker *worker, const json_t *message, GError **error)
     if (worker->port) {
         return true;
     }
-    bool isolated = json_get_bool(message, "isolated");
-    uid_t uid = isolated ? json_get_integer(message, "uid") : -1;
+    bool isolated = worker->isolated = json_get_bool(message, "isolated");
+    uid_t uid = worker->uid = isolated ? json_get_integer(message, "uid") : -1;
     gid_t gid = isolated ? json_get_integer(message, "gid") : -1;
     if (fchown(worker->spool, uid, gid) < 0) {
         return fail_errno(error, "cannot give %s to uid %u", worker->folders.spool, uid);

@@ -2,6 +2,7 @@
  * are named after the server's messages, and answer them. For the main thread. */
 #pragma once
 
+#include "agent/sampling/sampler.h"
 #include "agent/shipper.h"
 #include "agent/store.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     Store *store;
     Shipper *shipper;
     GThreadPool *visit_pool;
+    Sampler *sampler;
 } WorkerContext;
 
 Worker *worker_new(const WorkerContext *context, WorkerId id);

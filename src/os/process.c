@@ -17,6 +17,10 @@ enum {
     STAT_PARENT = 4,
     STAT_SESSION = 6,
     STAT_FLAGS = 9,
+    STAT_USER_TIME = 14,
+    STAT_SYSTEM_TIME = 15,
+    STAT_CHILDREN_USER_TIME = 16,
+    STAT_CHILDREN_SYSTEM_TIME = 17,
     STAT_THREADS = 20,
     STAT_START = 22,
     STAT_BLOCKED = 32,
@@ -49,6 +53,9 @@ bool process_status(pid_t pid, ProcessStatus *status)
         .parent = (pid_t)columns[STAT_PARENT],
         .session = (pid_t)columns[STAT_SESSION],
         .start_ticks = (int64_t)columns[STAT_START],
+        .cpu_ticks =
+            (int64_t)(columns[STAT_USER_TIME] + columns[STAT_SYSTEM_TIME] +
+                      columns[STAT_CHILDREN_USER_TIME] + columns[STAT_CHILDREN_SYSTEM_TIME]),
         /* A process shows as a zombie as soon as its first thread has left. */
         .exited = (state == 'Z' || state == 'X') && columns[STAT_THREADS] <= 1,
         .awaits_sigterm =

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     pid_t pid, parent, session;
     int64_t start_ticks;
+    int64_t cpu_ticks; /* Its own, and those of the children that it has reaped. */
     bool exited;
     bool awaits_sigterm; /* It runs its own program, which catches or blocks the signal. */
 } ProcessStatus;

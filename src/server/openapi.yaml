@@ -871,6 +871,69 @@ paths:
       parameters: [*worker]
       responses: *upgraded
 
+  /series:
+    get:
+      operationId: getSiteSeries
+      summary: The whole site's readings over time, as totals
+      x-permission: user
+      parameters: &ranged
+        - {name: range, in: query, description: live is five minutes, schema: {type: string, enum: [live, 1h, 1d, 7d, 30d], default: 1h}}
+      responses: &series
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Series"}}}}
+        default: *error
+  /nodes/{name}/series:
+    parameters: *byName
+    get:
+      operationId: getNodeSeries
+      summary: A node's readings over time, and each of its cards'
+      x-permission: user
+      parameters: *ranged
+      responses: *series
+  /jobs/{id}/series:
+    parameters: *byId
+    get:
+      operationId: getJobSeries
+      summary: A job's readings over all its attempts, as totals; or one worker's, and each of its cards'
+      x-permission: job-view
+      parameters:
+        - {name: range, in: query, description: all is its whole life, schema: {type: string, enum: [live, 1h, 1d, 7d, 30d, all], default: all}}
+        - {name: worker, in: query, description: Its rank, schema: *integer}
+      responses: *series
+  /jobs/{id}/findings:
+    parameters: *byId
+    get:
+      operationId: listJobFindings
+      summary: What the current attempt's readings say of how it uses what it holds
+      x-permission: job-view
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Findings"}}}}
+        default: *error
+  /map:
+    get:
+      operationId: getMap
+      summary: Every node and card, with who holds it and how much is really used
+      x-permission: user
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Map"}}}}
+        default: *error
+  /status:
+    get:
+      operationId: getStatus
+      summary: How the server's own parts fare. Cheap enough to read every few seconds.
+      x-permission: user
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Checks"}}}}
+        default: *error
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: The latest readings for Prometheus, of nodes, cards and the running jobs that the caller may see
+      x-permission: user
+      servers: [{url: /}, {url: /api/v1}]
+      responses:
+        "200": {description: OK, content: {text/plain: {schema: *text}}}
+        default: *error
+
 components:
   securitySchemes:
     token: {type: http, scheme: bearer}
@@ -1271,6 +1334,11 @@ components:
         image_digest: *maybeText
         spec: {$ref: "#/components/schemas/JobSpec"}
         shares: {type: array, items: {type: object, properties: {group: *text, access: *access}}}
+        usage:
+          type: object
+          nullable: true
+          description: While it runs, the latest readings of all its workers together
+          properties: {cpus: *maybeNumber, memory_bytes: *maybeNumber, gpu_utilisation: *maybeNumber, gpu_memory_bytes: *maybeNumber}
         submitted_at: *time
         started_at: *maybeTime
         finished_at: *maybeTime
@@ -1324,6 +1392,81 @@ components:
               queued_at: *time
               reason: *maybeText
               expected_start_at: *maybeTime
+    Series:
+      type: object
+      properties:
+        start: {type: integer, description: Of the first step; in seconds since 1970}
+        step_s: *integer
+        series:
+          type: array
+          description: Only those with a reading in the range
+          items:
+            type: object
+            properties:
+              metric:
+                type: string
+                enum: [cpus, memory_bytes, io_wait, disk_used_bytes, disk_read_bytes_per_s, disk_write_bytes_per_s,
+                       network_in_bytes_per_s, network_out_bytes_per_s, gpu_utilisation, gpu_memory_bytes,
+                       gpu_temperature, gpu_fan, gpu_power, gpu_ecc_corrected, gpu_ecc_uncorrected, gpu_xid_errors,
+                       gpus_total, gpus_allocated, jobs_running, jobs_pending]
+              gpu: {type: string, nullable: true, description: The card's id as its node gives it}
+              values: {type: array, items: *maybeNumber, description: One for each step; null where there is no reading}
+    Findings:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            properties:
+              kind: {type: string, example: data_loading}
+              message: *text
+              values: {type: object, additionalProperties: *number, description: The figures in the message}
+    Map:
+      type: object
+      description: Keys whose value would be null, false or an empty list are left out.
+      properties:
+        nodes:
+          type: array
+          items:
+            type: object
+            properties:
+              name: *text
+              cluster: *text
+              state: {type: string, enum: [ready, cordoned, draining, drained]}
+              connected: *boolean
+              simulated: *boolean
+              unavailable: *text
+              problems: *texts
+              cpus: *number
+              allocated_cpus: *number
+              used_cpus: *number
+              memory_bytes: *integer
+              allocated_memory_bytes: *integer
+              used_memory_bytes: *number
+              jobs: *integer
+              gpus:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    id: *text
+                    device: {type: string, description: "Where the node chooses the cards: the one whose readings these are"}
+                    index: *integer
+                    model: *text
+                    pool: *text
+                    memory_bytes: *integer
+                    allocated: {type: number, minimum: 0, maximum: 1}
+                    utilisation: *number
+                    used_memory_bytes: *number
+                    temperature: *number
+                    power: *number
+                    idle: {type: boolean, description: A job has held it for five minutes in which it stayed under 10% busy}
+                    problem: {type: string, description: Only if it is sick}
+                    holders:
+                      type: array
+                      description: One that the caller may not see has only its fraction
+                      items: {type: object, properties: {job: *integer, name: *text, user: *text, fraction: *number}}
     LogLines:
       type: object
       properties:

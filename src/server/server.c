@@ -18,6 +18,7 @@
 #include "server/jobs/watchers.h"
 #include "server/live/live.h"
 #include "server/logs/logs.h"
+#include "server/monitor/monitor.h"
 #include "server/nodes/nodes.h"
 #include "server/nodes/review.h"
 #include "server/policy/rules.h"
@@ -123,6 +124,7 @@ static bool resume_work(Server *server, GError **error)
     server->warner = warner_new(server);
     server->logs = logs_new(server);
     server->progress = progress_start(server);
+    server->monitor = monitor_new(server);
     server->fetcher = fetcher_new(server);
     server->runner = runner_new(server);
     server->janitor = janitor_start(server);
@@ -134,6 +136,7 @@ static bool resume_work(Server *server, GError **error)
         return false;
     }
     server->time_zone_watch = rules_watch_time_zone(server);
+    monitor_start(server->monitor);
     runner_adopt(server->runner);
     return true;
 }
@@ -198,6 +201,7 @@ void server_close(Server *server)
     g_clear_pointer(&server->fetcher, fetcher_free);
     g_clear_pointer(&server->runner, runner_free);
     g_clear_pointer(&server->engine, engine_close);
+    g_clear_pointer(&server->monitor, monitor_free);
     g_clear_pointer(&server->logs, logs_free);
     g_clear_pointer(&server->progress, progress_free);
     g_clear_pointer(&server->nodes, nodes_free);

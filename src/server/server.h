@@ -24,6 +24,7 @@ typedef struct Server {
     struct Live *live;
     struct Logs *logs;
     struct Progress *progress;
+    struct Monitor *monitor;
     struct Fetcher *fetcher;
     struct Runner *runner;
     struct Janitor *janitor;

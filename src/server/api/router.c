@@ -84,6 +84,7 @@ bool router_match(Call *call, GError **error)
 {
     const char *method = http_request_method(call->http);
     const char *path = http_request_path(call->http);
+    path = g_str_equal(path, METRICS_PATH) ? API_PREFIX METRICS_PATH : path;
     g_autoptr(GString) other_methods = g_string_new("");
     for (const Route *route = api_routes; g_str_has_prefix(path, API_PREFIX) && route->method;
          route++) {

@@ -5,6 +5,7 @@
 #include "server/jobs/handlers.h"
 #include "server/live/handlers.h"
 #include "server/logs/handlers.h"
+#include "server/monitor/handlers.h"
 #include "server/nodes/handlers.h"
 #include "server/policy/handlers.h"
 #include "server/progress/handlers.h"
@@ -132,6 +133,17 @@ const Route api_routes[] = {
      .query = "blob"},
 
     {"GET",    "/live",                    ALLOW_USER,          follow_changes},
+    {"GET",    "/series",                  ALLOW_USER,          get_site_series,
+     .query = "range"},
+    {"GET",    "/nodes/{name}/series",     ALLOW_USER,          get_node_series,
+     .query = "range"},
+    {"GET",    "/jobs/{id}/series",        ALLOW_JOB_VIEW,      get_job_series,
+     .query = "range worker"},
+    {"GET",    "/jobs/{id}/findings",      ALLOW_JOB_VIEW,      list_findings},
+    {"GET",    "/map",                     ALLOW_USER,          get_map},
+    {"GET",    "/status",                  ALLOW_USER,          get_status},
+    {"GET",    METRICS_PATH,               ALLOW_USER,          get_metrics},
+
     {"GET",    "/info",                    ALLOW_USER,          get_info},
     {"GET",    "/doctor",                  ALLOW_USER,          list_checks},
     {"GET",    "/health",                  ALLOW_ANYONE,        get_health},

@@ -4,6 +4,8 @@
 #include "server/api/call.h"
 
 #define API_PREFIX "/api/v1"
+/* Also answers without the prefix, where Prometheus looks for it. */
+#define METRICS_PATH "/metrics"
 
 typedef enum {
     ALLOW_ANYONE,

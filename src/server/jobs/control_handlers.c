@@ -3,6 +3,7 @@
 #include "server/jobs/lifecycle.h"
 #include "server/jobs/view.h"
 #include "server/live/live.h"
+#include "server/monitor/monitor.h"
 #include "server/site/janitor.h"
 
 #include <inttypes.h>
@@ -82,7 +83,8 @@ static bool act_remove(Txn *txn, Job *job, const Errand *errand G_GNUC_UNUSED, G
     live_announce_after_commit(txn, TOPIC_JOBS);
     live_announce_job_after_commit(txn, job->id);
     return db_run(txn->db, "DELETE FROM jobs WHERE id = $1", WITH(INT(job->id)), error) &&
-           janitor_discard(txn, logs, error) && janitor_discard(txn, work, error);
+           janitor_discard(txn, logs, error) && janitor_discard(txn, work, error) &&
+           monitor_discard_job(txn, job->id, error);
 }
 
 bool remove_job(Call *call, GError **error)

@@ -6,6 +6,7 @@
 #include "server/jobs/warner.h"
 #include "server/jobs/watchers.h"
 #include "server/live/live.h"
+#include "server/monitor/monitor.h"
 #include "server/runner/runner.h"
 
 #include <inttypes.h>
@@ -203,6 +204,7 @@ static void tell_followers(void *context, void *job)
     runner_update(server->runner, job);
     fetcher_update(server->fetcher, job);
     warner_update(server->warner, job);
+    monitor_update(server->monitor, job);
     watchers_notify(server->watchers, ((Job *)job)->id);
     live_announce_job(server->live, ((Job *)job)->id);
     live_announce(server->live, TOPIC_JOBS);

@@ -4,6 +4,7 @@
 #include "server/jobs/verdict.h"
 #include "server/logs/archive.h"
 #include "server/logs/last_lines.h"
+#include "server/monitor/monitor.h"
 #include "server/progress/progress.h"
 
 #include <inttypes.h>
@@ -39,6 +40,7 @@ typedef enum {
     KEY_IMAGE_DIGEST,
     KEY_SPEC,
     KEY_SHARES,
+    KEY_USAGE,
     KEY_SUBMITTED_AT,
     KEY_STARTED_AT,
     KEY_FINISHED_AT,
@@ -78,6 +80,7 @@ static const char *const key_names[KEY_COUNT] = {
     [KEY_IMAGE_DIGEST] = "image_digest",
     [KEY_SPEC] = "spec",
     [KEY_SHARES] = "shares",
+    [KEY_USAGE] = "usage",
     [KEY_SUBMITTED_AT] = "submitted_at",
     [KEY_STARTED_AT] = "started_at",
     [KEY_FINISHED_AT] = "finished_at",
@@ -106,9 +109,10 @@ bool job_keys_parse(const char *names, JobKeys *keys, GError **error)
 bool job_keys_are_in_summary(JobKeys keys)
 {
     static const Key summary[] = {
-        KEY_PROGRESS,    KEY_ID,    KEY_NAME,         KEY_USER,       KEY_STATE,
-        KEY_REASON,      KEY_GPUS,  KEY_WORKER_COUNT, KEY_HELD,       KEY_SIMULATED,
-        KEY_SINGLE_USER, KEY_IMAGE, KEY_SUBMITTED_AT, KEY_STARTED_AT, KEY_FINISHED_AT};
+        KEY_PROGRESS,     KEY_ID,         KEY_NAME,        KEY_USER,
+        KEY_STATE,        KEY_REASON,     KEY_GPUS,        KEY_WORKER_COUNT,
+        KEY_HELD,         KEY_SIMULATED,  KEY_SINGLE_USER, KEY_IMAGE,
+        KEY_SUBMITTED_AT, KEY_STARTED_AT, KEY_FINISHED_AT, KEY_USAGE};
     for (size_t i = 0; i < G_N_ELEMENTS(summary); i++) {
         keys &= ~((JobKeys)1 << summary[i]);
     }
@@ -223,6 +227,8 @@ static json_t *value_of(Server *server, Db *db, const Job *job, Key key, GError 
         return json_loads(job->spec_json, 0, NULL) ?: json_object();
     case KEY_SHARES:
         return shares_to_json(db, job, error);
+    case KEY_USAGE:
+        return monitor_usage(server->monitor, job->id);
     case KEY_SUBMITTED_AT:
         return json_time(job->submitted_ms);
     case KEY_STARTED_AT:

@@ -2,6 +2,7 @@
 
 #include "server/jobs/queue.h"
 #include "server/live/live.h"
+#include "server/monitor/monitor.h"
 #include "server/nodes/nodes.h"
 
 Rows *node_find(Db *db, const char *name, GError **error)
@@ -153,5 +154,6 @@ bool node_delete(Txn *txn, const char *name, GError **error)
     txn_after_commit(txn, tell_scheduler_to_forget, g_strdup(name), g_free);
     live_announce_after_commit(txn, TOPIC_NODES);
     queue_defer_decisions(txn);
-    return db_run(txn->db, "DELETE FROM nodes WHERE name = $1", WITH(TEXT(name)), error);
+    return db_run(txn->db, "DELETE FROM nodes WHERE name = $1", WITH(TEXT(name)), error) &&
+           monitor_discard_node(txn, name, error);
 }

@@ -1,6 +1,7 @@
 #include "server/nodes/handlers.h"
 
 #include "server/logs/logs.h"
+#include "server/monitor/monitor.h"
 #include "server/nodes/nodes.h"
 #include "server/runner/runner.h"
 
@@ -22,6 +23,7 @@ static bool accept_hello(AgentSession *session, Link *link, const json_t *hello,
         return false;
     }
     session->node = g_strdup(node);
+    link_send(link, monitor_request(session->server->monitor));
     return true;
 }
 
@@ -32,6 +34,8 @@ static void on_message(Link *link, json_t *message, void *data)
     if (session->node && session->proven &&
         g_strcmp0(json_get_text(message, "type"), "findings") == 0) {
         nodes_hear_findings(session->server->nodes, session->node, message);
+    } else if (session->node && g_strcmp0(json_get_text(message, "type"), "samples") == 0) {
+        monitor_hear(session->server->monitor, session->node, message);
     } else if (session->node || accept_hello(session, link, message, &error)) {
         runner_hear(session->server->runner, session->node, message);
     } else {

@@ -44,6 +44,8 @@ static const Field config_fields[] = {
     {"snapshot_size_max", field_size, SLOT(snapshot_bytes_max), KIB, TIB},
     {"snapshot_files_max", field_integer, SLOT(snapshot_files_max), 1, 100000000},
     {"upload_size_max", field_size, SLOT(upload_bytes_max), KIB, 100 * TIB},
+    {"sample_seconds", field_milli, SLOT(sample_ms), 100, 60000},
+    {"readings_size_max", field_size, SLOT(readings_bytes_max), MIB, 100 * TIB},
     {"runtime", field_text, SLOT(runtime), 1, PATH_MAX},
     {"subnet", field_text, SLOT(subnet), 1, 40},
     {"cdi_folders", field_list, SLOT(cdi_folders), 1, PATH_MAX},
@@ -84,6 +86,8 @@ static Config *config_new(bool kubernetes)
         .snapshot_bytes_max = 512 * MIB,
         .snapshot_files_max = 100000,
         .upload_bytes_max = 64 * GIB,
+        .sample_ms = 5000,
+        .readings_bytes_max = 4 * GIB,
     };
     return config;
 }

@@ -4,4 +4,4 @@
 #include "server/api/call.h"
 
 Handler get_health, get_openapi, get_info;
-Handler list_checks;
+Handler list_checks, get_status;

@@ -14,7 +14,7 @@ static const struct {
     const char *name;
     bool is_data; /* Workers mount parts of it. */
 } subfolders[] = {
-    {"database"},  {"engine"},  {"keys"},        {"logs"},       {"node"},
+    {"database"},  {"engine"},  {"keys"},        {"logs"},       {"node"},       {"readings"},
     {"snapshots"}, {"uploads"}, {"homes", true}, {"site", true}, {"work", true},
 };
 

@@ -3,24 +3,18 @@
  *     STAND_IN_GPUS=N    the number of cards; without it, the driver is "not loaded"
  *     STAND_IN_LOST=I    card I has fallen off the bus
  *     STAND_IN_LINKED=N  NVLink joins the cards in runs of N, each only to those beside it
+ *     STAND_IN_READINGS=FILE  what the cards' sensors say; see readings.c
  *
  * Card I is at PCI address 0000:aI:00.0, in hexadecimal. */
-#include "agent/nvml.h"
+#include "stand_in.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    CARDS_MAX = 64
-};
-
-struct NvmlDevice {
-    unsigned index;
-};
-
 /* NVML's interface has no context to keep this in. */
 static NvmlDevice cards[CARDS_MAX];
-static unsigned users;
+static atomic_uint users;
 
 static long setting(const char *name)
 {
@@ -98,12 +92,6 @@ NvmlResult nvmlDeviceGetUUID(NvmlDevice *device, char *uuid, unsigned size)
 NvmlResult nvmlDeviceGetName(__attribute__((unused)) NvmlDevice *device, char *name, unsigned size)
 {
     return result_of_printing(snprintf(name, size, "Stand-in GPU"), size);
-}
-
-NvmlResult nvmlDeviceGetMemoryInfo(__attribute__((unused)) NvmlDevice *device, NvmlMemory *memory)
-{
-    *memory = (NvmlMemory){.total = 16ULL << 30, .free = 16ULL << 30};
-    return NVML_SUCCESS;
 }
 
 NvmlResult nvmlDeviceGetPciInfo_v3(NvmlDevice *device, NvmlPciInfo *pci)

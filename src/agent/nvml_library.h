@@ -1,0 +1,42 @@
+/* NVML, loaded at run time so that Berth builds and runs without it. It counts its users, so each
+ * thread may open its own. */
+#pragma once
+
+#include "agent/nvml.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct {
+    void *library;
+    typeof(nvmlInit_v2) *init;
+    typeof(nvmlShutdown) *shutdown;
+    typeof(nvmlErrorString) *describe;
+    typeof(nvmlDeviceGetCount_v2) *get_count;
+    typeof(nvmlDeviceGetHandleByIndex_v2) *get_device;
+    typeof(nvmlDeviceGetUUID) *get_uuid;
+    typeof(nvmlDeviceGetName) *get_name;
+    typeof(nvmlDeviceGetMemoryInfo) *get_memory;
+    /* The rest are NULL if the driver lacks them. */
+    typeof(nvmlDeviceGetPciInfo_v3) *get_pci;
+    typeof(nvmlDeviceGetP2PStatus) *get_p2p_status;
+    typeof(nvmlDeviceGetMemoryInfo_v2) *get_memory_v2;
+    typeof(nvmlDeviceGetUtilizationRates) *get_utilisation;
+    typeof(nvmlDeviceGetTemperature) *get_temperature;
+    typeof(nvmlDeviceGetTemperatureThreshold) *get_threshold;
+    typeof(nvmlDeviceGetFanSpeed) *get_fan;
+    typeof(nvmlDeviceGetPowerUsage) *get_power;
+    typeof(nvmlDeviceGetTotalEccErrors) *get_ecc;
+    typeof(nvmlEventSetCreate) *make_events;
+    typeof(nvmlDeviceRegisterEvents) *register_events;
+    typeof(nvmlEventSetWait_v2) *await_event;
+    typeof(nvmlEventSetFree) *free_events;
+} Nvml;
+
+/* On a machine without the library this is NULL, with no error. */
+Nvml *nvml_open(GError **error);
+
+bool nvml_check(const Nvml *nvml, NvmlResult result, GError **error);
+
+void nvml_close(Nvml *nvml);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Nvml, nvml_close)

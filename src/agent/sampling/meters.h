@@ -1,0 +1,21 @@
+/* Measuring the node and its workers. Rates are since the last reading, so the first has none. */
+#pragma once
+
+#include "agent/sampling/counters.h"
+#include "agent/sampling/process_tree.h"
+
+/* `last` starts as counters_none(). The disk is the one that has `folder`. */
+Reading node_meter_read(Counters *last, const char *folder);
+
+/* Reference counted. Only one thread may read it. */
+typedef struct WorkerMeter WorkerMeter;
+
+/* For whoever is at the other end of a launcher's connection; NULL if that has gone. An isolated
+ * worker has a container and runs as `uid`. */
+WorkerMeter *worker_meter_new(int connection, bool isolated, uid_t uid);
+
+/* Empty once the launcher has ended. */
+Reading worker_meter_read(WorkerMeter *meter, const ProcessTree *processes);
+
+WorkerMeter *worker_meter_ref(WorkerMeter *meter);
+void worker_meter_unref(WorkerMeter *meter);

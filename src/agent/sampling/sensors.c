@@ -1,0 +1,187 @@
+#include "agent/sampling/sensors.h"
+
+#include "agent/nvml_library.h"
+#include "base/clock.h"
+#include "wire/reading.h"
+
+enum {
+    XIDS_PER_READ_MAX = 256,
+    XID_REMEMBERED_MS = 24 * 3600 * 1000,
+};
+
+typedef struct {
+    NvmlDevice *device; /* NULL until it has answered. */
+    char id[NVML_TEXT_SIZE];
+    bool tells_of_xids;
+    int64_t xid_count;
+    unsigned long long hardware_xid; /* The latest, if any. */
+    int64_t hardware_xid_ms;
+} Card;
+
+struct Sensors {
+    Nvml *nvml;
+    NvmlEventSet *events; /* May be NULL. */
+    unsigned count;
+    Card *cards;
+};
+
+Sensors *sensors_open(GError **error)
+{
+    g_autoptr(Nvml) nvml = nvml_open(error);
+    unsigned count = 0;
+    if (!nvml || !nvml_check(nvml, nvml->get_count(&count), error)) {
+        return NULL;
+    }
+    NvmlEventSet *events = NULL;
+    bool has_events = nvml->make_events && nvml->register_events && nvml->await_event &&
+                      nvml->free_events && nvml->make_events(&events) == NVML_SUCCESS;
+    Sensors *sensors = g_new(Sensors, 1);
+    *sensors =
+        (Sensors){g_steal_pointer(&nvml), has_events ? events : NULL, count, g_new0(Card, count)};
+    return sensors;
+}
+
+static bool meet(Sensors *sensors, unsigned index)
+{
+    const Nvml *nvml = sensors->nvml;
+    Card *card = &sensors->cards[index];
+    NvmlDevice *device = NULL;
+    if (!card->device && nvml->get_device(index, &device) == NVML_SUCCESS &&
+        nvml->get_uuid(device, card->id, sizeof card->id) == NVML_SUCCESS) {
+        card->device = device;
+        card->tells_of_xids =
+            sensors->events &&
+            nvml->register_events(device, NVML_EVENT_XID, sensors->events) == NVML_SUCCESS;
+    }
+    return card->device;
+}
+
+/* NVIDIA's own device plugin keeps a card in service after these. */
+static bool is_a_programs_fault(unsigned long long xid)
+{
+    return xid == 13 || xid == 31 || xid == 43 || xid == 45 || xid == 68 || xid == 109;
+}
+
+static void collect_xids(Sensors *sensors)
+{
+    NvmlEvent event = {0};
+    for (int i = 0; i < XIDS_PER_READ_MAX && sensors->events &&
+                    sensors->nvml->await_event(sensors->events, &event, 0) == NVML_SUCCESS;
+         i++) {
+        for (Card *card = sensors->cards; card < sensors->cards + sensors->count; card++) {
+            if (card->device != event.device || event.type != NVML_EVENT_XID) {
+                continue;
+            }
+            card->xid_count++;
+            if (!is_a_programs_fault(event.data)) {
+                card->hardware_xid = event.data;
+                card->hardware_xid_ms = clock_monotonic_ms();
+            }
+        }
+    }
+}
+
+/* The older call counts what the driver keeps for itself as used. */
+static NvmlResult read_memory(const Nvml *nvml, NvmlDevice *device, double *used_bytes)
+{
+    NvmlMemoryV2 newer = {.version = NVML_MEMORY_V2};
+    if (nvml->get_memory_v2 && nvml->get_memory_v2(device, &newer) == NVML_SUCCESS) {
+        *used_bytes = (double)newer.used;
+        return NVML_SUCCESS;
+    }
+    NvmlMemory older;
+    NvmlResult result = nvml->get_memory(device, &older);
+    *used_bytes = result == NVML_SUCCESS ? (double)older.used : NAN;
+    return result;
+}
+
+static double read_ecc(const Nvml *nvml, NvmlDevice *device, NvmlEccError kind)
+{
+    unsigned long long count = 0;
+    return nvml->get_ecc && nvml->get_ecc(device, kind, NVML_VOLATILE_ECC, &count) == NVML_SUCCESS
+               ? (double)count
+               : NAN;
+}
+
+static void read_gauges(const Nvml *nvml, NvmlDevice *device, double *values)
+{
+    NvmlUtilization busy;
+    unsigned number = 0;
+    if (nvml->get_utilisation && nvml->get_utilisation(device, &busy) == NVML_SUCCESS) {
+        values[METRIC_GPU_UTILISATION] = busy.gpu;
+    }
+    if (nvml->get_temperature &&
+        nvml->get_temperature(device, NVML_TEMPERATURE_GPU, &number) == NVML_SUCCESS) {
+        values[METRIC_GPU_TEMPERATURE] = number;
+    }
+    if (nvml->get_fan && nvml->get_fan(device, &number) == NVML_SUCCESS) {
+        values[METRIC_GPU_FAN] = number;
+    }
+    if (nvml->get_power && nvml->get_power(device, &number) == NVML_SUCCESS) {
+        values[METRIC_GPU_POWER] = number / 1000.0;
+    }
+    values[METRIC_GPU_ECC_CORRECTED] = read_ecc(nvml, device, NVML_ECC_CORRECTED);
+    values[METRIC_GPU_ECC_UNCORRECTED] = read_ecc(nvml, device, NVML_ECC_UNCORRECTED);
+}
+
+/* The gravest thing that is wrong with it, or NULL. */
+static json_t *diagnose(const Nvml *nvml, const Card *card, NvmlResult result, const double *values)
+{
+    if (result == NVML_ERROR_GPU_IS_LOST) {
+        return json_string("it has fallen off the bus");
+    }
+    if (result == NVML_ERROR_RESET_REQUIRED) {
+        return json_string("it needs a reset");
+    }
+    double uncorrected = values[METRIC_GPU_ECC_UNCORRECTED];
+    if (uncorrected > 0) {
+        return json_sprintf("it has had %.0f uncorrected ECC error%s", uncorrected,
+                            uncorrected > 1 ? "s" : "");
+    }
+    if (card->hardware_xid && clock_monotonic_ms() - card->hardware_xid_ms < XID_REMEMBERED_MS) {
+        return json_sprintf("it reported Xid error %llu", card->hardware_xid);
+    }
+    unsigned limit = 0;
+    bool too_hot =
+        nvml->get_threshold &&
+        nvml->get_threshold(card->device, NVML_THRESHOLD_SLOWDOWN, &limit) == NVML_SUCCESS &&
+        limit > 0 && values[METRIC_GPU_TEMPERATURE] >= limit;
+    return too_hot ? json_sprintf("it has reached %u °C, at which it slows down", limit) : NULL;
+}
+
+static json_t *read_card(const Sensors *sensors, unsigned index)
+{
+    const Card *card = &sensors->cards[index];
+    Reading reading = reading_none();
+    NvmlResult result = read_memory(sensors->nvml, card->device, &reading.of[METRIC_GPU_MEMORY]);
+    read_gauges(sensors->nvml, card->device, reading.of);
+    reading.of[METRIC_GPU_XID_ERRORS] = card->tells_of_xids ? (double)card->xid_count : NAN;
+    json_t *json = reading_to_json(&reading);
+    json_object_set_new(json, "id", json_text(card->id));
+    json_object_set_new(json, "index", json_integer(index));
+    json_object_set_new(json, "problem",
+                        diagnose(sensors->nvml, card, result, reading.of) ?: json_null());
+    return json;
+}
+
+json_t *sensors_read(Sensors *sensors)
+{
+    json_t *cards = json_array();
+    collect_xids(sensors);
+    for (unsigned index = 0; index < sensors->count; index++) {
+        if (meet(sensors, index)) {
+            json_array_append_new(cards, read_card(sensors, index));
+        }
+    }
+    return cards;
+}
+
+void sensors_close(Sensors *sensors)
+{
+    if (sensors->events) {
+        sensors->nvml->free_events(sensors->events);
+    }
+    nvml_close(sensors->nvml);
+    g_free(sensors->cards);
+    g_free(sensors);
+}

@@ -1,0 +1,16 @@
+/* Reads the cards through NVML, which stays open so that no Xid error is missed. Any call can hang
+ * in the driver. For one thread. */
+#pragma once
+
+#include "base/json.h"
+
+typedef struct Sensors Sensors;
+
+/* On a machine without the library this is NULL, with no error. */
+Sensors *sensors_open(GError **error);
+
+/* An array with a reading for each card, plus its `id`, its `index` and any `problem`. */
+json_t *sensors_read(Sensors *sensors);
+
+void sensors_close(Sensors *sensors);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sensors, sensors_close)

@@ -1,0 +1,196 @@
+#include "server/monitor/overview.h"
+
+#include "server/jobs/access.h"
+#include "server/monitor/monitor.h"
+#include "server/nodes/nodes.h"
+
+enum {
+    WHOLE_CARD = 1000
+};
+
+static NodeView *node_view_new(const Server *server, const Scene *scene, Rows *row)
+{
+    NodeDescription *description = node_description_from_row(server, row);
+    const NodeFacts *facts = &description->facts;
+    g_autoptr(Link) link = nodes_link(server->nodes, facts->name, NULL);
+    NodeView *node = g_new(NodeView, 1);
+    *node = (NodeView){
+        description,  rows_text(row, "state"),
+        link != NULL, g_hash_table_lookup(scene->samples, facts->name),
+        facts->taken, .cards = g_new0(CardView, facts->gpu_count),
+    };
+    for (size_t i = 0; i < facts->gpu_count; i++) {
+        node->cards[i].facts = &facts->gpus[i];
+    }
+    return node;
+}
+
+static size_t card_count(const NodeView *node)
+{
+    return node->description->facts.gpu_count;
+}
+
+static void node_view_free(void *data)
+{
+    NodeView *node = data;
+    for (size_t i = 0; i < card_count(node); i++) {
+        g_clear_pointer(&node->cards[i].holders, g_array_unref);
+    }
+    g_free(node->cards);
+    node_description_free(node->description);
+    g_free(node);
+}
+
+/* A slice that was asked for by its memory is that share of the card, whatever quotas count. */
+static int64_t share_of_card(const Job *job, int rank, const GpuFacts *card)
+{
+    Crew crew = request_crew(&job->request, request_role_of(&job->request, rank));
+    if (crew.each.gpu_milli >= WHOLE_CARD) {
+        return WHOLE_CARD;
+    }
+    return crew.gpu_memory_bytes && card->memory_bytes
+               ? CLAMP(crew.gpu_memory_bytes * WHOLE_CARD / card->memory_bytes, 1, WHOLE_CARD)
+               : crew.each.gpu_milli;
+}
+
+/* A job's workers come one after another, so two on one card make one holder. */
+static void add_holder(CardView *card, Holder holder)
+{
+    card->holders = card->holders ?: g_array_new(false, false, sizeof(Holder));
+    guint count = card->holders->len;
+    if (count > 0 && g_array_index(card->holders, Holder, count - 1).job == holder.job) {
+        g_array_index(card->holders, Holder, count - 1).milli += holder.milli;
+    } else {
+        g_array_append_val(card->holders, holder);
+    }
+    card->allocated_milli = MIN(card->allocated_milli + holder.milli, WHOLE_CARD);
+}
+
+static void add_worker(NodeView *node, const Job *job, int rank)
+{
+    resources_add(&node->allocated, request_of_rank(&job->request, rank), 1);
+    node->job_count += node->last_job != job;
+    node->last_job = job;
+    char *const *ids = job->placement->workers[rank].gpus;
+    for (guint own = 0; ids[own]; own++) {
+        for (CardView *card = node->cards; card < node->cards + card_count(node); card++) {
+            if (g_str_equal(card->facts->id, ids[own])) {
+                add_holder(card, (Holder){job, share_of_card(job, rank, card->facts)});
+                card->device = worker_device(job, rank, own);
+            }
+        }
+    }
+}
+
+static void add_workers(const Overview *overview)
+{
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < overview->nodes->len; i++) {
+        NodeView *node = overview->nodes->pdata[i];
+        g_hash_table_insert(by_name, (char *)node->description->facts.name, node);
+    }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, overview->scene->jobs);
+    for (const Job *job; g_hash_table_iter_next(&each, NULL, (void **)&job);) {
+        for (int rank = 0; rank < job->placement->count; rank++) {
+            NodeView *node = g_hash_table_lookup(by_name, job->placement->workers[rank].node);
+            if (node) {
+                add_worker(node, job, rank);
+            }
+        }
+    }
+}
+
+bool node_view_has_card(const NodeView *node, const CardSample *sample)
+{
+    for (size_t i = 0; i < card_count(node); i++) {
+        if (node->cards[i].sample == sample) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Where the node chooses the cards, ours are only places. A held one is the card that its holder
+ * reported, and the free ones are the rest, in order. */
+static void pair_cards(NodeView *node, bool are_places)
+{
+    CardView *end = node->cards + card_count(node);
+    for (CardView *card = node->cards; card < end; card++) {
+        card->sample = node_sample_card(node->sample, card->device ?: card->facts->id);
+    }
+    size_t next = 0, count = are_places && node->sample ? node->sample->card_count : 0;
+    for (CardView *card = node->cards; card < end; card++) {
+        for (; !card->holders && !card->sample && next < count; next++) {
+            const CardSample *sample = &node->sample->cards[next];
+            card->sample = node_view_has_card(node, sample) ? NULL : sample;
+        }
+    }
+}
+
+/* Nobody knows which cards other people's pods have, so they are the last of the free ones. */
+static void mark_taken(NodeView *node)
+{
+    int64_t taken_milli = node->description->facts.taken.gpu_milli;
+    for (size_t i = card_count(node); i-- > 0 && taken_milli > 0;) {
+        if (!node->cards[i].holders) {
+            node->cards[i].allocated_milli = WHOLE_CARD;
+            taken_milli -= WHOLE_CARD;
+        }
+    }
+}
+
+static bool find_visible(const Call *call, Overview *overview, GError **error)
+{
+    if (call->actor.administrator) {
+        return true;
+    }
+    g_autoptr(Rows) rows =
+        db_pool_query(call->server->readers,
+                      "SELECT j.id FROM jobs j WHERE j.state IN ('starting', 'running', 'stopping')"
+                      " AND " JOB_IS_VISIBLE_TO("$1"),
+                      WITH(INT(call->actor.user_id)), error);
+    overview->visible = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    while (rows && rows_next(rows)) {
+        int64_t id = rows_integer(rows, "id");
+        g_hash_table_add(overview->visible, g_memdup2(&id, sizeof id));
+    }
+    return rows;
+}
+
+Overview *overview_take(const Call *call, GError **error)
+{
+    const Server *server = call->server;
+    g_autoptr(Overview) overview = g_new(Overview, 1);
+    *overview = (Overview){
+        monitor_scene(server->monitor),
+        db_pool_query(server->readers, "SELECT * FROM nodes ORDER BY name", NULL, error),
+        g_ptr_array_new_with_free_func(node_view_free),
+    };
+    if (!overview->rows || !find_visible(call, overview, error)) {
+        return NULL;
+    }
+    while (rows_next(overview->rows)) {
+        g_ptr_array_add(overview->nodes, node_view_new(server, overview->scene, overview->rows));
+    }
+    add_workers(overview);
+    for (guint i = 0; i < overview->nodes->len; i++) {
+        pair_cards(overview->nodes->pdata[i], engine_info(server->engine)->has_nodes);
+        mark_taken(overview->nodes->pdata[i]);
+    }
+    return g_steal_pointer(&overview);
+}
+
+bool overview_shows(const Overview *overview, const Job *job)
+{
+    return !overview->visible || g_hash_table_contains(overview->visible, &job->id);
+}
+
+void overview_free(Overview *overview)
+{
+    g_ptr_array_unref(overview->nodes);
+    g_clear_pointer(&overview->visible, g_hash_table_unref);
+    g_clear_pointer(&overview->rows, rows_free);
+    scene_free(overview->scene);
+    g_free(overview);
+}

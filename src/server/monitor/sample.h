@@ -1,0 +1,32 @@
+/* One `samples` message of an agent, parsed. Reference counted, and constant once made. */
+#pragma once
+
+#include "base/worker_id.h"
+#include "wire/reading.h"
+
+typedef struct {
+    char *id;
+    int index;
+    Reading reading;
+    char *problem;          /* Or NULL. */
+    int64_t quiet_since_ms; /* It has been under 10% busy since then; or 0. */
+} CardSample;
+
+typedef struct {
+    int64_t heard_ms; /* Monotonic. */
+    Reading own;
+    CardSample *cards;
+    size_t card_count;
+    char *gpu_problem;
+    GHashTable *workers; /* Readings by WorkerId, for whichever workers the agent chose to name. */
+} NodeSample;
+
+/* `previous` may be NULL. */
+NodeSample *node_sample_new(const json_t *message, const NodeSample *previous);
+
+/* By its id, or by its index as some device plugins give it. `sample` may be NULL. */
+const CardSample *node_sample_card(const NodeSample *sample, const char *id);
+
+NodeSample *node_sample_ref(NodeSample *sample);
+void node_sample_unref(NodeSample *sample);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(NodeSample, node_sample_unref)

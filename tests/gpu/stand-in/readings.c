@@ -1,0 +1,169 @@
+/* The stand-in's sensors. Each call reads the file that STAND_IN_READINGS names, so replace it by
+ * renaming. A line is a card's index and its settings:
+ *
+ *     0 utilisation=97 memory=9000 temperature=71 fan=55 power=280
+ *     1 ecc_corrected=4 ecc_uncorrected=1 xids=13,79
+ *     2 lost=1
+ *     3 hang=1
+ *
+ * Memory is in MiB, of 16 GiB, and power in watts. A sensor that is not named is not supported, but
+ * for memory, which is then 0. Each Xid that is added to the list is an event. A card slows down at
+ * 90 degrees. A call about one that hangs returns once the file no longer says so. */
+#include "stand_in.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TOTAL_BYTES (16ULL << 30)
+
+enum {
+    LINE_SIZE = 1024,
+    SLOWDOWN_CELSIUS = 90,
+    HANG_POLL_US = 10000,
+};
+
+struct NvmlEventSet {
+    NvmlDevice *devices[CARDS_MAX];
+    unsigned delivered[CARDS_MAX];
+};
+
+/* The text after "KEY=", within `line`; or NULL. */
+static char *look_up(const NvmlDevice *device, const char *key, char line[static LINE_SIZE])
+{
+    const char *path = getenv("STAND_IN_READINGS");
+    FILE *file = path ? fopen(path, "re") : NULL;
+    if (!file) {
+        return NULL;
+    }
+    char wanted[LINE_SIZE], *found = NULL;
+    snprintf(wanted, sizeof wanted, " %s=", key);
+    while (!found && fgets(line, LINE_SIZE, file)) {
+        found = strtoul(line, NULL, 10) == device->index ? strstr(line, wanted) : NULL;
+    }
+    fclose(file);
+    return found ? found + strlen(wanted) : NULL;
+}
+
+static NvmlResult read_sensor(const NvmlDevice *device, const char *key, unsigned *value)
+{
+    char line[LINE_SIZE];
+    while (look_up(device, "hang", line)) {
+        usleep(HANG_POLL_US);
+    }
+    if (look_up(device, "lost", line)) {
+        return NVML_ERROR_GPU_IS_LOST;
+    }
+    const char *text = look_up(device, key, line);
+    *value = text ? strtoul(text, NULL, 10) : 0;
+    return text ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+}
+
+NvmlResult nvmlDeviceGetMemoryInfo(NvmlDevice *device, NvmlMemory *memory)
+{
+    unsigned mebibytes = 0;
+    if (read_sensor(device, "memory", &mebibytes) == NVML_ERROR_GPU_IS_LOST) {
+        return NVML_ERROR_GPU_IS_LOST;
+    }
+    unsigned long long used = (unsigned long long)mebibytes << 20;
+    *memory = (NvmlMemory){TOTAL_BYTES, TOTAL_BYTES - used, used};
+    return NVML_SUCCESS;
+}
+
+NvmlResult nvmlDeviceGetMemoryInfo_v2(NvmlDevice *device, NvmlMemoryV2 *memory)
+{
+    NvmlMemory plain = {0};
+    NvmlResult result = memory->version == NVML_MEMORY_V2 ? nvmlDeviceGetMemoryInfo(device, &plain)
+                                                          : NVML_ERROR_INVALID_ARGUMENT;
+    *memory = (NvmlMemoryV2){memory->version, plain.total, 0, plain.free, plain.used};
+    return result;
+}
+
+NvmlResult nvmlDeviceGetUtilizationRates(NvmlDevice *device, NvmlUtilization *utilization)
+{
+    return read_sensor(device, "utilisation", &utilization->gpu);
+}
+
+NvmlResult nvmlDeviceGetTemperature(NvmlDevice *device, __attribute__((unused)) NvmlSensor sensor,
+                                    unsigned *celsius)
+{
+    return read_sensor(device, "temperature", celsius);
+}
+
+NvmlResult nvmlDeviceGetTemperatureThreshold(__attribute__((unused)) NvmlDevice *device,
+                                             __attribute__((unused)) NvmlThreshold threshold,
+                                             unsigned *celsius)
+{
+    *celsius = SLOWDOWN_CELSIUS;
+    return NVML_SUCCESS;
+}
+
+NvmlResult nvmlDeviceGetFanSpeed(NvmlDevice *device, unsigned *percent)
+{
+    return read_sensor(device, "fan", percent);
+}
+
+NvmlResult nvmlDeviceGetPowerUsage(NvmlDevice *device, unsigned *milliwatts)
+{
+    unsigned watts = 0;
+    NvmlResult result = read_sensor(device, "power", &watts);
+    *milliwatts = watts * 1000;
+    return result;
+}
+
+NvmlResult nvmlDeviceGetTotalEccErrors(NvmlDevice *device, NvmlEccError kind,
+                                       __attribute__((unused)) NvmlEccCounter counter,
+                                       unsigned long long *count)
+{
+    unsigned number = 0;
+    NvmlResult result = read_sensor(
+        device, kind == NVML_ECC_CORRECTED ? "ecc_corrected" : "ecc_uncorrected", &number);
+    *count = number;
+    return result;
+}
+
+NvmlResult nvmlEventSetCreate(NvmlEventSet **set)
+{
+    *set = calloc(1, sizeof **set);
+    return NVML_SUCCESS;
+}
+
+NvmlResult nvmlDeviceRegisterEvents(NvmlDevice *device, unsigned long long types, NvmlEventSet *set)
+{
+    set->devices[device->index] = types == NVML_EVENT_XID ? device : NULL;
+    return NVML_SUCCESS;
+}
+
+static bool find_xid(const NvmlDevice *device, unsigned place, unsigned long long *xid)
+{
+    char line[LINE_SIZE];
+    for (char *next = look_up(device, "xids", line); next; next = *next == ',' ? next + 1 : NULL) {
+        *xid = strtoull(next, &next, 10);
+        if (place-- == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+NvmlResult nvmlEventSetWait_v2(NvmlEventSet *set, NvmlEvent *event,
+                               __attribute__((unused)) unsigned timeout_ms)
+{
+    for (unsigned index = 0; index < CARDS_MAX; index++) {
+        unsigned long long xid = 0;
+        if (set->devices[index] && find_xid(set->devices[index], set->delivered[index], &xid)) {
+            set->delivered[index]++;
+            *event = (NvmlEvent){set->devices[index], NVML_EVENT_XID, xid};
+            return NVML_SUCCESS;
+        }
+    }
+    return NVML_ERROR_TIMEOUT;
+}
+
+NvmlResult nvmlEventSetFree(NvmlEventSet *set)
+{
+    free(set);
+    return NVML_SUCCESS;
+}
