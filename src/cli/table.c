@@ -108,14 +108,19 @@ void table_keep_reversed(Table *table, size_t count)
     table->rows = g_steal_pointer(&reversed);
 }
 
-void table_show(Table *table, bool whole)
+static void measure_columns(const Table *table, size_t widths[static COLUMNS_MAX])
 {
-    size_t widths[COLUMNS_MAX] = {0};
     for (guint row = 0; row < table->rows->len; row++) {
         for (size_t i = 0; i < table->count; i++) {
             widths[i] = MAX(widths[i], row_at(table, row)[i].width);
         }
     }
+}
+
+void table_show(Table *table, bool whole)
+{
+    size_t widths[COLUMNS_MAX] = {0};
+    measure_columns(table, widths);
     size_t line_width = whole ? 0 : terminal_columns(STDOUT_FILENO);
     bool colour = terminal_has_colour(STDOUT_FILENO);
     for (guint row = 0; row < table->rows->len; row++) {
@@ -148,6 +153,22 @@ void table_print(const Column *columns, const json_t *rows, bool whole)
     g_autoptr(Table) table = table_new(columns);
     table_add(table, rows);
     table_show(table, whole);
+}
+
+void table_append(GString *page, const Column *columns, const json_t *rows)
+{
+    g_autoptr(Table) table = table_new(columns);
+    table_add(table, rows);
+    size_t widths[COLUMNS_MAX] = {0};
+    measure_columns(table, widths);
+    for (guint row = 0; row < table->rows->len; row++) {
+        const Cell *cells = row_at(table, row);
+        for (size_t i = 0; i < table->count && *cells[i].text; i++) {
+            size_t padding = i ? widths[i - 1] - cells[i - 1].width + GAP : 0;
+            g_string_append_printf(page, "%*s%s", (int)padding, "", cells[i].text);
+        }
+        g_string_append_c(page, '\n');
+    }
 }
 
 void table_print_record(const Column *columns, const json_t *row)

@@ -32,5 +32,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 /* All that in one step. */
 void table_print(const Column *columns, const json_t *rows, bool whole);
 
+/* The same lines, whole and without colour. */
+void table_append(GString *page, const Column *columns, const json_t *rows);
+
 /* Empty cells are left out. */
 void table_print_record(const Column *columns, const json_t *row);

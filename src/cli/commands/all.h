@@ -38,6 +38,7 @@ extern const Command sim_command;
 extern const Command size_command;
 extern const Command stop_command;
 extern const Command token_command;
+extern const Command top_command;
 extern const Command user_command;
 extern const Command wait_command;
 extern const Command whoami_command;

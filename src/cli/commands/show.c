@@ -191,6 +191,14 @@ static void print_roles(const json_t *job)
     }
 }
 
+/* A server of an earlier release has none, and the job is worth showing without them. */
+static json_t *fetch_findings(Cli *cli, const json_t *job)
+{
+    g_autofree char *path = api_path("/jobs/%" PRId64 "/findings", job_id(job));
+    g_autoptr(json_t) answer = api_get(cli, path, NULL);
+    return json_incref(json_object_get(answer, "items")) ?: json_array();
+}
+
 static bool show(Cli *cli, GError **error)
 {
     g_autoptr(json_t) job = job_get(cli, arguments_operand(cli->arguments, 0), error);
@@ -199,8 +207,10 @@ static bool show(Cli *cli, GError **error)
     if (!events) {
         return false;
     }
+    g_autoptr(json_t) findings = fetch_findings(cli, job);
     if (arguments_have(cli->arguments, "json")) {
         json_object_set(job, "events", events);
+        json_object_set(job, "findings", findings);
         print_json(job);
         return true;
     }
@@ -211,6 +221,10 @@ static bool show(Cli *cli, GError **error)
     if (json_array_size(workers) > 1) {
         bool has_chief = g_strcmp0(json_get_text(json_array_get(workers, 0), "role"), "chief") == 0;
         table_print(has_chief ? tensorflow_worker_columns : worker_columns, workers, true);
+        putchar('\n');
+    }
+    if (json_array_size(findings) > 0) {
+        table_print(COLUMNS({"finding", "message"}), findings, true);
         putchar('\n');
     }
     table_print(event_columns, events, true);
