@@ -1,5 +1,15 @@
 #include "engine/container_spec.h"
 
+#include "base/units.h"
+
+#define SHM_BYTES_MIN (64 * MIB)
+
+/* Shared memory counts against the limit. Half leaves room for the processes that fill it. */
+int64_t container_spec_shm_bytes(const ContainerSpec *spec)
+{
+    return MAX(spec->memory_bytes / 2, SHM_BYTES_MIN);
+}
+
 #include <string.h>
 
 typedef struct {

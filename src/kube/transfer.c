@@ -1,6 +1,7 @@
 #include "kube/transfer.h"
 
 #include "base/units.h"
+#include "http/curl_list.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -21,9 +22,6 @@ struct KubeConnection {
     CURLM *multi;
     CURL *curl;
 };
-
-typedef struct curl_slist Lines;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lines, curl_slist_free_all)
 
 typedef struct {
     Transfer *transfer;
@@ -115,11 +113,11 @@ static void set_trust(CURL *curl, const Route *route)
 
 /* To verify another name than the host's, the URL gets that name and is diverted to the host.
  * Returns the diversion, which must outlive the transfer. */
-static Lines *set_url(CURL *curl, const KubeAccess *access, const char *path)
+static CurlList *set_url(CURL *curl, const KubeAccess *access, const char *path)
 {
     g_autoptr(GString) url = g_string_new(access->server);
     g_autofree char *host = NULL;
-    Lines *diversion = NULL;
+    CurlList *diversion = NULL;
     if (access->server_name && g_uri_split_network(url->str, 0, NULL, &host, NULL, NULL)) {
         g_autofree char *spelled = strchr(host, ':') ? g_strconcat("[", host, "]", NULL) : NULL;
         g_autofree char *rule = g_strconcat("::", spelled ?: host, ":", NULL);
@@ -135,9 +133,9 @@ static Lines *set_url(CURL *curl, const KubeAccess *access, const char *path)
 }
 
 /* Returns the headers, which must outlive the transfer. */
-static Lines *set_request(CURL *curl, const Transfer *transfer, const char *token)
+static CurlList *set_request(CURL *curl, const Transfer *transfer, const char *token)
 {
-    Lines *headers = curl_slist_append(NULL, "Content-Type: application/json");
+    CurlList *headers = curl_slist_append(NULL, "Content-Type: application/json");
     headers = curl_slist_append(headers, "Expect:");
     if (token) {
         g_autofree char *line = g_strconcat("Authorization: Bearer ", token, NULL);
@@ -195,8 +193,9 @@ bool transfer_run(Transfer *transfer, KubeConnection *connection, const Route *r
     transfer_clear(transfer);
     transfer->received = g_string_new("");
 
-    g_autoptr(Lines) diversion G_GNUC_UNUSED = set_url(curl, route->access, transfer->path);
-    g_autoptr(Lines) headers G_GNUC_UNUSED = set_request(curl, transfer, route->credentials->token);
+    g_autoptr(CurlList) diversion G_GNUC_UNUSED = set_url(curl, route->access, transfer->path);
+    g_autoptr(CurlList) headers G_GNUC_UNUSED =
+        set_request(curl, transfer, route->credentials->token);
     set_trust(curl, route);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &progress);

@@ -1,5 +1,7 @@
 #include "engine/image/digest.h"
 
+#include "base/error.h"
+
 #include <gnutls/crypto.h>
 #include <string.h>
 
@@ -49,6 +51,13 @@ char *hasher_digest(Hasher *hasher)
         g_string_append_printf(digest, "%02x", bytes[i]);
     }
     return g_string_free(digest, false);
+}
+
+bool hasher_check(Hasher *hasher, const char *expected, GError **error)
+{
+    g_autofree char *actual = hasher_digest(hasher);
+    return g_str_equal(actual, expected) ||
+           fail(error, ERROR_INVALID, "it is damaged: its digest is %s, not %s", actual, expected);
 }
 
 void hasher_free(Hasher *hasher)

@@ -15,5 +15,9 @@ typedef struct hash_hd_st Hasher;
 Hasher *hasher_new(void);
 void hasher_add(Hasher *hasher, const void *data, size_t size);
 char *hasher_digest(Hasher *hasher);
+
+/* Fails with ERROR_INVALID unless what it was given has that digest. */
+bool hasher_check(Hasher *hasher, const char *expected, GError **error);
+
 void hasher_free(Hasher *hasher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hasher, hasher_free)

@@ -25,6 +25,19 @@ bool tar_fail(Tar *tar, GError **error)
     return fail(error, ERROR_INVALID, "not a whole tar archive: %s", problem ? problem : "damaged");
 }
 
+Tar *tar_open_raw(const char *path, GError **error)
+{
+    g_autoptr(Tar) tar = tar_new_decompressor();
+    archive_read_support_format_raw(tar);
+    TarEntry *whole = NULL;
+    if (archive_read_open_filename(tar, path, TAR_BLOCK_BYTES) != ARCHIVE_OK ||
+        archive_read_next_header(tar, &whole) != ARCHIVE_OK) {
+        tar_fail(tar, error);
+        return NULL;
+    }
+    return g_steal_pointer(&tar);
+}
+
 bool tar_next(Tar *tar, TarEntry **entry, GError **error)
 {
     int result = archive_read_next_header(tar, entry);

@@ -16,6 +16,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tar, archive_read_free)
 /* A reader that undoes gzip, zstd, xz and bzip2, and knows no format yet. */
 Tar *tar_new_decompressor(void);
 
+/* Such a reader of a whole file, whose plain bytes archive_read_data() then gives. */
+Tar *tar_open_raw(const char *path, GError **error);
+
 /* Sets *entry to NULL at the end. */
 bool tar_next(Tar *tar, TarEntry **entry, GError **error);
 

@@ -78,23 +78,15 @@ static bool copy_out(Tar *source, int fd, const char *digest, GError **error)
             return fail_errno(error, "cannot write it");
         }
     }
-    if (count < 0) {
-        return tar_fail(source, error);
-    }
-    g_autofree char *actual = hasher_digest(hasher);
-    return g_str_equal(actual, digest) ||
-           fail(error, ERROR_INVALID, "it is damaged: its digest is %s, not %s", actual, digest);
+    return count < 0 ? tar_fail(source, error) : hasher_check(hasher, digest, error);
 }
 
 /* Stores the file's contents, decompressed, if they have that digest. */
 static bool store_blob(const char *file, const char *digest, const char *target, GError **error)
 {
-    g_autoptr(Tar) source = tar_new_decompressor();
-    archive_read_support_format_raw(source);
-    TarEntry *whole = NULL;
-    if (archive_read_open_filename(source, file, TAR_BLOCK_BYTES) != ARCHIVE_OK ||
-        archive_read_next_header(source, &whole) != ARCHIVE_OK) {
-        return tar_fail(source, error);
+    g_autoptr(Tar) source = tar_open_raw(file, error);
+    if (!source) {
+        return false;
     }
     g_autofree char *plain = g_strconcat(file, ".plain", NULL);
     auto_fd int fd = open(plain, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);

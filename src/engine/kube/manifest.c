@@ -1,7 +1,7 @@
 #include "engine/kube/manifest.h"
 
 #include "base/file.h"
-#include "base/units.h"
+#include "engine/container_spec.h"
 #include "engine/gpu_variables.h"
 #include "engine/kube/reading.h"
 #include "kube/names.h"
@@ -9,8 +9,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-
-#define SHM_BYTES_MIN (64 * MIB)
 
 enum {
     NOBODY = 65534,
@@ -224,7 +222,7 @@ static void set_mounts(json_t *pod, const ClusterOptions *cluster, const Contain
 {
     json_object_set_new(json_object_get(pod, "spec"), "volumes", json_array());
     json_object_set_new(container_of(pod), "volumeMounts", json_array());
-    json_t *shm_size = json_sprintf("%" PRId64, MAX(spec->memory_bytes / 2, SHM_BYTES_MIN));
+    json_t *shm_size = json_sprintf("%" PRId64, container_spec_shm_bytes(spec));
     add_mount(pod, json_pack("{s{ss so}}", "emptyDir", "medium", "Memory", "sizeLimit", shm_size),
               "/dev/shm", false);
     for (size_t i = 0; i < spec->mount_count; i++) {

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "kube/object.h"
+#include "wire/devices.h"
 
 #include <string.h>
 
@@ -69,14 +70,15 @@ static json_t *send_request(KubeClient *client, PodCall call, const Request *req
 static void take_card(Pod *holder, const char *log)
 {
     const char *end = strchr(log, '\n');
-    if (!end) {
+    g_autofree char *card = end ? g_strndup(log, end - log) : NULL;
+    if (!card) {
         holder->next_call_ms = clock_monotonic_ms() + RETRY_MS;
-    } else if (g_regex_match_simple("^(/|(void|none|all)\\n)", log, 0, 0)) {
+    } else if (*card && !value_names_devices(card)) {
         pod_end(holder, FAULT_NONE,
                 g_strdup("the node's device plugin does not say which card it gives; fractions "
                          "need its \"envvar\" strategy, so ask for a whole GPU"));
     } else {
-        holder->card = g_strndup(log, end - log);
+        holder->card = g_steal_pointer(&card);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "http/client/connection.h"
+#include "http/curl_list.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -11,9 +12,6 @@ enum {
     PATIENCE_S = 60,
     CONTINUE_TIMEOUT_MS = 30000,
 };
-
-typedef struct curl_slist HeaderList;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeaderList, curl_slist_free_all)
 
 typedef struct {
     const HttpCall *call;
@@ -93,10 +91,10 @@ static int on_seek(void *data, curl_off_t offset, int origin G_GNUC_UNUSED)
     return CURL_SEEKFUNC_OK;
 }
 
-static HeaderList *list_headers(const HttpClient *client, const HttpCall *call)
+static CurlList *list_headers(const HttpClient *client, const HttpCall *call)
 {
     /* The server cannot refuse in the middle of an upload, so an upload asks first. */
-    HeaderList *list = curl_slist_append(NULL, call->upload ? "Expect: 100-continue" : "Expect:");
+    CurlList *list = curl_slist_append(NULL, call->upload ? "Expect: 100-continue" : "Expect:");
     list = curl_slist_append(list, call->upload ? "Content-Type: application/x-tar"
                                    : call->json ? "Content-Type: application/json"
                                                 : "Content-Type:");
@@ -131,7 +129,7 @@ static void set_body(CURL *curl, Transfer *transfer)
 HttpResponse *http_client_send(HttpClient *client, const HttpCall *call, GError **error)
 {
     g_autoptr(HttpResponse) response = response_new();
-    g_autoptr(HeaderList) headers = list_headers(client, call);
+    g_autoptr(CurlList) headers = list_headers(client, call);
     Transfer transfer = {.call = call, .response = response};
     CURL *curl = client->curl;
     connection_prepare(client, curl, call->path);

@@ -1,19 +1,9 @@
 #include "http/client/url.h"
 
 #include "base/error.h"
+#include "base/loopback.h"
 
-#include <arpa/inet.h>
-#include <netinet/in.h>
 #include <string.h>
-
-static bool is_loopback(const char *host)
-{
-    struct in_addr v4;
-    struct in6_addr v6;
-    return g_str_equal(host, "localhost") ||
-           (inet_pton(AF_INET, host, &v4) == 1 && ntohl(v4.s_addr) >> 24 == 127) ||
-           (inet_pton(AF_INET6, host, &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6));
-}
 
 static bool names_a_server(GUri *uri)
 {
@@ -47,7 +37,7 @@ ServerUrl *server_url_parse(const char *text, GError **error)
     g_autofree char *host = g_ascii_strdown(g_uri_get_host(uri), -1);
     g_autoptr(ServerUrl) url = g_new0(ServerUrl, 1);
     url->secure = g_str_equal(g_uri_get_scheme(uri), "https");
-    url->loopback = is_loopback(host);
+    url->loopback = host_is_loopback(host);
     int port = g_uri_get_port(uri);
     url->authority = format_authority(host, port == (url->secure ? 443 : 80) ? -1 : port);
     url->prefix = g_strdup(g_uri_get_path(uri));

@@ -1,6 +1,7 @@
 #include "server/images/reference.h"
 
 #include "base/error.h"
+#include "base/loopback.h"
 
 #include <string.h>
 
@@ -49,6 +50,5 @@ char *reference_registry(const char *reference)
 bool registry_is_loopback(const char *registry)
 {
     g_autofree char *host = g_strndup(registry, strcspn(registry, ":"));
-    return g_str_equal(host, "localhost") ||
-           (g_str_has_prefix(host, "127.") && g_hostname_is_ip_address(host));
+    return host_is_loopback(host);
 }

@@ -73,7 +73,8 @@ Nodes *nodes_open(Server *server, GError **error)
 {
     g_autofree char *token = token_generate();
     g_autofree char *path = state_path(server->state, AGENT_TOKEN_FILE);
-    if (!file_write(path, token, strlen(token), 0600, error)) {
+    if (!engine_info(server->engine)->has_nodes &&
+        !file_write(path, token, strlen(token), 0600, error)) {
         return NULL;
     }
     Nodes *nodes = g_new0(Nodes, 1);
@@ -213,12 +214,16 @@ static json_t *keep_findings(Nodes *nodes, const char *name, json_t *findings)
     return earlier;
 }
 
+static bool review_by_name(Txn *txn, void *name, GError **error)
+{
+    return node_review(txn, name, error);
+}
+
 /* Readings change all the time, and nothing is decided by them. */
 void nodes_hear_findings(Nodes *nodes, const char *name, json_t *findings)
 {
     g_autoptr(json_t) earlier = keep_findings(nodes, name, findings);
-    if (!earlier &&
-        writer_run(nodes->server->writer, record_arrival, &(Arrival){name, findings}, NULL)) {
+    if (!earlier && writer_run(nodes->server->writer, review_by_name, (char *)name, NULL)) {
         proclaim(nodes);
     } else if (!json_equal(json_object_get(earlier, "verdict"),
                            json_object_get(findings, "verdict"))) {

@@ -9,7 +9,7 @@
 
 typedef struct Nodes Nodes;
 
-/* Writes a new secret for the local agent to AGENT_TOKEN_FILE. */
+/* Writes a new secret for the local agent, if there is one, to AGENT_TOKEN_FILE. */
 Nodes *nodes_open(Server *server, GError **error);
 void nodes_free(Nodes *nodes);
 

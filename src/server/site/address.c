@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/loopback.h"
 #include "http/server/server.h"
 #include "server/accounts/tokens.h"
 #include "server/site/state_folder.h"
@@ -19,11 +20,10 @@ char *address_url(const Server *server)
     } else if (g_str_equal(host, "::")) {
         host = "::1";
     }
-    bool loopback = g_str_equal(host, "localhost") || g_str_equal(host, "::1") ||
-                    (g_str_has_prefix(host, "127.") && g_hostname_is_ip_address(host));
     bool brackets = strchr(host, ':');
-    return g_strdup_printf("%s://%s%s%s:%d", loopback ? "http" : "https", brackets ? "[" : "", host,
-                           brackets ? "]" : "", http_server_port(server->http));
+    return g_strdup_printf("%s://%s%s%s:%d", host_is_loopback(host) ? "http" : "https",
+                           brackets ? "[" : "", host, brackets ? "]" : "",
+                           http_server_port(server->http));
 }
 
 char *address_certificate_file(const Server *server)

@@ -265,9 +265,7 @@ static bool verify(Tar *tar, Stream *stream, const char *diff_id, GError **error
             return tar_fail(tar, error);
         }
     }
-    g_autofree char *digest = hasher_digest(stream->hasher);
-    return g_str_equal(digest, diff_id) ||
-           fail(error, ERROR_INVALID, "it is damaged: its digest is %s, not %s", digest, diff_id);
+    return hasher_check(stream->hasher, diff_id, error);
 }
 
 bool layer_unpack(const char *blob, const char *diff_id, const char *folder, int64_t *size_bytes,
@@ -277,12 +275,9 @@ bool layer_unpack(const char *blob, const char *diff_id, const char *folder, int
     if (root < 0) {
         return fail_errno(error, "cannot open %s", folder);
     }
-    g_autoptr(Tar) decompressor = tar_new_decompressor();
-    archive_read_support_format_raw(decompressor);
-    TarEntry *whole = NULL;
-    if (archive_read_open_filename(decompressor, blob, TAR_BLOCK_BYTES) != ARCHIVE_OK ||
-        archive_read_next_header(decompressor, &whole) != ARCHIVE_OK) {
-        return tar_fail(decompressor, error);
+    g_autoptr(Tar) decompressor = tar_open_raw(blob, error);
+    if (!decompressor) {
+        return false;
     }
     g_autoptr(Hasher) hasher = hasher_new();
     g_autofree char *block = g_malloc(TAR_BLOCK_BYTES);

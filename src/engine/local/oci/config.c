@@ -2,14 +2,12 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/units.h"
+#include "engine/container_spec.h"
 #include "engine/local/oci/seccomp.h"
 #include "os/spawn.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define SHM_BYTES_MIN (64 * MIB)
 
 enum {
     /* When the machine itself runs out of memory, jobs go before the server does. */
@@ -115,9 +113,8 @@ static void add_mount(json_t *config, const char *type, const char *source, cons
 
 static void add_system_mounts(json_t *config, const ContainerSpec *spec, const json_t *views)
 {
-    /* Shared memory counts against the limit. Half leaves room for the processes that fill it. */
     g_autofree char *shm = g_strdup_printf("nosuid,nodev,mode=1777,size=%" G_GINT64_FORMAT,
-                                           MAX(spec->memory_bytes / 2, SHM_BYTES_MIN));
+                                           container_spec_shm_bytes(spec));
     add_mount(config, "proc", "proc", "/proc", "nosuid,noexec,nodev");
     add_mount(config, "tmpfs", "tmpfs", "/dev", "nosuid,mode=755,size=1m");
     add_mount(config, "devpts", "devpts", "/dev/pts",
