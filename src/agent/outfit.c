@@ -64,7 +64,9 @@ static void take_findings(Outfit *outfit, const Findings *findings)
             g_warning("worker %s: %s", json_get_text(outfit->worker, "worker"),
                       findings->error->message);
         }
-        outfit->report("failed", json_pack("{s:o}", "message", json_text(findings->error->message)),
+        outfit->report("failed",
+                       json_pack("{s:o, s:b}", "message", json_text(findings->error->message),
+                                 "unstarted", !outfit->started),
                        outfit->data);
         return;
     }

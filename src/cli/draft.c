@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/fields.h"
 #include "cli/local_time.h"
+#include "cli/output.h"
 #include "cli/prompt.h"
 
 #include <string.h>
@@ -122,6 +123,42 @@ static bool set_from_flag(Draft *draft, const GivenFlag *given, GError **error)
            fail_usage(error, "--%s: %s", flag->name, problem->message);
 }
 
+/* A count, and the flag that last changed it. */
+typedef struct {
+    const char *of;
+    int64_t value;
+    const Flag *flag;
+} GivenCount;
+
+/* The last one counts, as with any flag, but two different flags are more likely a mistake. */
+static void note_count(GivenCount *count, int64_t value, const Flag *flag)
+{
+    if (value == count->value) {
+        return;
+    }
+    if (count->flag && count->flag != flag) {
+        say("--%s overrides --%s: the job has %" G_GINT64_FORMAT " %s, not %" G_GINT64_FORMAT ".",
+            flag->name, count->flag->name, value, count->of, count->value);
+    }
+    *count = (GivenCount){count->of, value, flag};
+}
+
+static bool apply_flags(Draft *draft, GError **error)
+{
+    const GArray *flags = draft->arguments->flags;
+    GivenCount workers = {"workers with the chief", draft->spec->workers};
+    GivenCount servers = {"parameter servers", draft->spec->ps};
+    for (guint i = 0; i < flags->len; i++) {
+        const GivenFlag *given = &g_array_index(flags, GivenFlag, i);
+        if (given->flag->key && !set_from_flag(draft, given, error)) {
+            return false;
+        }
+        note_count(&workers, draft->spec->workers, given->flag);
+        note_count(&servers, draft->spec->ps, given->flag);
+    }
+    return true;
+}
+
 static bool set_command(Draft *draft, char *const *words, GError **error)
 {
     for (char *const *word = words; *word; word++) {
@@ -145,14 +182,8 @@ Draft *draft_read(const Arguments *arguments, GError **error)
     draft->arguments = arguments;
     draft->spec = job_spec_new();
     const char *file = arguments_value(arguments, "file");
-    if (file && !read_file(draft, file, error)) {
+    if ((file && !read_file(draft, file, error)) || !apply_flags(draft, error)) {
         return NULL;
-    }
-    for (guint i = 0; i < arguments->flags->len; i++) {
-        const GivenFlag *given = &g_array_index(arguments->flags, GivenFlag, i);
-        if (given->flag->key && !set_from_flag(draft, given, error)) {
-            return NULL;
-        }
     }
     if (arguments->program && !set_command(draft, arguments->program, error)) {
         return NULL;

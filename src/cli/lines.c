@@ -39,7 +39,13 @@ static bool take_items(const LinesQuery *query, const json_t *items, GString *ke
     for (size_t i = 0; i < json_array_size(items); i++) {
         const json_t *item = json_array_get(items, i);
         int64_t dropped_bytes = json_get_integer(item, "dropped_bytes");
+        if (query->parts) {
+            json_array_append(query->parts, json_array_get(items, i));
+        }
         if (!dropped_bytes) {
+            if (query->heading && !*any) {
+                say("%s", query->heading);
+            }
             append_lines(kept ?: unprinted, item, query->worker == ALL_WORKERS);
             *any = true;
             continue;

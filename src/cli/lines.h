@@ -12,6 +12,8 @@ typedef struct {
     int64_t tail_lines;   /* Negative for all. */
     bool follow;          /* Until the attempt is over, through any outage of the server. */
     const json_t *search; /* Optional: `grep` and the keys that go with it. */
+    const char *heading;  /* Optional: said before the first line, if there is one. */
+    json_t *parts;        /* Optional: an array that gets the server's items as well. */
 } LinesQuery;
 
 /* Appends them to `text`, or if that is NULL prints them as they come. Sets *any if there is one.

@@ -102,8 +102,16 @@ static json_t *submit(Cli *cli, Draft *draft, const char *path, GError **error)
     return NULL;
 }
 
+static void warn_of_unused_role(const json_t *spec)
+{
+    if (json_object_get(json_object_get(spec, "roles"), "ps") && !json_object_get(spec, "ps")) {
+        say("The role ps has amounts but no count, so there is no parameter server; add --ps N.");
+    }
+}
+
 static void say_how_it_runs(const json_t *job)
 {
+    warn_of_unused_role(json_object_get(job, "spec"));
     if (json_get_bool(job, "simulated")) {
         say("Job %" PRId64 " runs on simulated capacity, which is only counted.", job_id(job));
     }
@@ -147,6 +155,11 @@ static void inherit(json_t *body, const json_t *original)
     for (After after = 0; after < AFTER_COUNT; after++) {
         json_object_del(inherited, after_key(after));
     }
+    const char *framework = json_get_text(body, "framework");
+    if (framework && !g_str_equal(framework, framework_name(FRAMEWORK_TENSORFLOW))) {
+        json_object_del(inherited, "ps");
+        json_object_del(inherited, "roles");
+    }
     if (json_array_extend(json_object_get(inherited, "label"), json_object_get(body, "label")) ==
         0) {
         json_object_del(body, "label");
@@ -176,6 +189,7 @@ bool submit_dry_run(Cli *cli, const Draft *draft, const json_t *original, GError
         g_propagate_error(error, g_steal_pointer(&problem));
         return false;
     }
+    warn_of_unused_role(body);
     (arguments_have(cli->arguments, "json") ? print_json : explanation_print)(explanation);
     return true;
 }

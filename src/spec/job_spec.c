@@ -170,6 +170,17 @@ static bool check_counts_agree(const JobSpec *spec, const Document *document, GE
     return false;
 }
 
+/* A clone that leaves TensorFlow loses the roles that it would have inherited. */
+static void drop_earlier_roles(JobSpec *spec, const json_t *given)
+{
+    if (json_has_value(given, "framework") && spec->framework != FRAMEWORK_TENSORFLOW &&
+        !json_has_value(given, "roles") && (!json_has_value(given, "ps") || !spec->ps)) {
+        memset(spec->roles, 0, sizeof spec->roles);
+        spec->ps = 0;
+        spec->ps_given = false;
+    }
+}
+
 bool job_spec_apply(JobSpec *spec, const Document *document, GError **error)
 {
     /* These are two ways to say where the code is, so either replaces the other. */
@@ -177,8 +188,11 @@ bool job_spec_apply(JobSpec *spec, const Document *document, GError **error)
         g_clear_pointer(&spec->workdir, g_free);
         g_clear_pointer(&spec->snapshot, g_free);
     }
-    return fields_read(spec_fields, document, spec, error) &&
-           (!json_object_get(document->root, "roles") || check_counts_agree(spec, document, error));
+    if (!fields_read(spec_fields, document, spec, error)) {
+        return false;
+    }
+    drop_earlier_roles(spec, document->root);
+    return !json_object_get(document->root, "roles") || check_counts_agree(spec, document, error);
 }
 
 bool job_spec_set(JobSpec *spec, const char *key, json_t *value, GError **error)

@@ -128,7 +128,11 @@ def test_run_and_logs_go_through_every_attempt(admin):
     assert admin.berth("logs", "-f", "--attempt", 2, 1).stdout == "try 2\nmore\n"
     assert admin.berth("logs", "--tail", 1, 1).stdout == "more\n"
     assert admin.berth("logs", "-f", "--tail", 1, 1).stdout == "more\n"
-    assert admin.json("logs", "--attempt", 3, 1) == [{"attempt": 3, "output": "try 3\nmore\n"}]
+    (third,) = admin.json("logs", "--attempt", 3, 1)
+    assert (third["attempt"], third["output"]) == (3, "try 3\nmore\n")
+    assert "".join(part["text"] for part in third["parts"]) == third["output"]
+    found = admin.berth("logs", "--grep", "try 2", 1)
+    assert (found.stdout, found.stderr) == ("try 2\n", "Job 1, attempt 2:\n")
     assert "no attempt 4" in admin.berth("logs", "--attempt", 4, 1, code=1).stderr
 
 

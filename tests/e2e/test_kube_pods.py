@@ -1,6 +1,7 @@
 """Workers as pods: what they are allowed, and what happens when others meddle with them."""
 
 import subprocess
+from datetime import datetime
 
 import pytest
 from harness import User, wait_until
@@ -185,6 +186,7 @@ def test_only_an_agent_is_let_in_and_only_to_its_own_nodes_images(cluster, site)
         ),
     ]:
         impostor.api("GET", path, status=401)
+    assert [impostor.api("GET", path, status=any).status for _ in range(11)][-1] == 429
 
     genuine = token("berth-agent", "--audience=berth", *bound)
     genuine.api("GET", path, status=404)
@@ -197,6 +199,23 @@ def test_a_job_that_the_kubelet_ends_for_its_disk_has_not_succeeded_however_it_e
     fills = "trap 'exit 0' TERM; head -c 30M /dev/zero > /tmp/a; sleep 600 & wait"
     ended = site.admin.wait(site.admin.submit(fills, disk="10M"), timeout=180)
     assert (ended["state"], ended["cause"]) == ("failed", "out_of_disk")
+
+
+@pytest.mark.slow
+def test_a_false_exit_does_not_lift_the_time_limit(site):
+    status = r"format=1\0started_at=1\0ended_at=2\0exit_code=0\0"
+    job = site.admin.submit(
+        f"printf '{status}' 1<> /.berth/spool/status; echo lied; sleep 600", time="1h"
+    )
+    site.admin.wait_for_output(job, "lied")
+    site.kill()  # The agent looks at the status again for the next server.
+    admin = site.start().admin
+    wait_until(lambda: admin.berth("exec", job, "--", "true", code=None).returncode == 0)
+    admin.berth("set", job, "--time", "1s")
+    ended = admin.wait(job)
+    assert ended["cause"] == "time_limit"
+    times = {event["kind"]: datetime.fromisoformat(event["at"]) for event in admin.events(job)}
+    assert (times["stopping"] - times["running"]).total_seconds() > 29
 
 
 @pytest.mark.slow

@@ -28,7 +28,9 @@ def test_lines_are_merged_in_order_of_time(any_site, admin):
     (any_site.share / "end").touch()
     admin.wait(job, "succeeded")
     assert admin.berth("logs", "-f", job).stdout == merged
-    assert admin.json("logs", job) == [{"attempt": 1, "output": merged}]
+    (attempt,) = admin.json("logs", job)
+    assert (attempt["attempt"], attempt["output"]) == (1, merged)
+    assert all(part["at"] and f"[{part['worker']}] " in merged for part in attempt["parts"])
     for flags in [(), ("-f",)]:
         assert admin.berth("logs", "--tail", 2, *flags, job).stdout == "[1] 2\n[2] last\n"
     assert admin.berth("logs", "--worker", 1, job, text=False).stdout == b"\r1\r2\n"

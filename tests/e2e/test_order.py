@@ -168,8 +168,8 @@ def test_a_job_starts_at_its_begin_time_with_nothing_else_to_wake_the_server(adm
 
 
 def test_a_job_is_warned_and_requeued_at_its_limit(admin):
-    job = admin.submit(SLEEP, time="1s", requeue=True)
-    wait_until(lambda: kinds(admin, job).count("running") > 1, "the second attempt")
+    job = admin.submit('[ "$BERTH_ATTEMPT" = 2 ] || sleep 600', time="1s", requeue=True)
+    assert admin.wait(job)["attempt"] == 2
     assert kinds(admin, job)[2:7] == ["running", "warning", "stopping", "exited", "pending"]
 
 

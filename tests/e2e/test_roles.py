@@ -60,6 +60,26 @@ def test_flags_and_clones_lay_over_the_roles_that_are_there(admin):
     assert amounts(admin.job(detach(admin, "clone", job, "--begin", "1h", *changes))) == changed
     without = admin.job(detach(admin, "clone", job, "--begin", "1h", "--role", "ps:count=0"))
     assert without["worker_count"] == 3
+    other = ("clone", job, "--begin", "1h", "--framework", "pytorch")
+    for plain in (admin.job(detach(admin, *other)), admin.json(*other, "--dry-run")):
+        assert (plain["worker_count"], plain["roles"]) == (3, None)
+
+
+def test_likely_mistakes_are_warned_of_and_a_failure_names_its_task(admin):
+    def warning(*flags):
+        return admin.berth("run", "--dry-run", "--framework=tensorflow", *flags, "true").stderr
+
+    assert "amounts but no count" in warning("--role", "ps:cpus=2")
+    assert "has 4 workers with the chief, not 2" in warning("--workers=2", "--role=worker:count=3")
+    assert not warning("--workers=4", "--role=worker:count=3", "--ps=1", "--role=ps:cpus=2")
+    assert 'no node "gpu9"' in admin.berth("pool", "create", "new", "--node", "gpu9").stderr
+    assert (
+        "no node" not in admin.berth("pool", "set", "new", "--node", the_node(admin)["name"]).stderr
+    )
+    admin.berth("pool", "rm", "new")
+    script = "[ $BERTH_RANK = 2 ] && exit 3; sleep 600"
+    job = admin.submit(script, framework="tensorflow", workers=2, ps=1)
+    assert admin.wait(job)["reason"] == "worker 2 (ps:0): exited with code 3"
 
 
 def test_a_job_without_amounts_by_role_still_has_a_chief(admin):

@@ -42,7 +42,10 @@ static bool read_attempt(Reading *reading, const LinesQuery *query, GString *tex
 static bool print_attempt(Reading *reading, const LinesQuery *query, GError **error)
 {
     if (is_by_lines(query)) {
-        return lines_read(reading->cli, query, NULL, &reading->found, error);
+        bool any = false;
+        bool printed = lines_read(reading->cli, query, NULL, &any, error);
+        reading->found |= any;
+        return printed;
     }
     if (query->tail_lines >= 0) {
         g_autoptr(GString) text = g_string_new("");
@@ -55,18 +58,29 @@ static bool print_attempt(Reading *reading, const LinesQuery *query, GError **er
     return response != NULL;
 }
 
+/* For a log that is otherwise read byte for byte, which tells no times. */
+static bool read_parts(Reading *reading, const LinesQuery *query, GError **error)
+{
+    g_autoptr(GString) unused = g_string_new("");
+    return lines_read(reading->cli, query, unused, &reading->found, error);
+}
+
 static bool print_as_json(Reading *reading, GError **error)
 {
     g_autoptr(json_t) attempts = json_array();
     for (LinesQuery query = reading->query; query.attempt <= reading->last_attempt;
          query.attempt++) {
         g_autoptr(GString) text = g_string_new("");
-        if (!read_attempt(reading, &query, text, error)) {
+        g_autoptr(json_t) parts = json_array();
+        query.parts = parts;
+        if (!read_attempt(reading, &query, text, error) ||
+            (!is_by_lines(&query) && !read_parts(reading, &query, error))) {
             return false;
         }
         g_autofree char *valid = g_utf8_make_valid(text->str, (gssize)text->len);
-        json_array_append_new(
-            attempts, json_pack("{sI ss}", "attempt", (json_int_t)query.attempt, "output", valid));
+        json_array_append_new(attempts,
+                              json_pack("{sI ss sO}", "attempt", (json_int_t)query.attempt,
+                                        "output", valid, "parts", parts));
     }
     print_json(attempts);
     return true;
@@ -76,8 +90,13 @@ static bool print_as_text(Reading *reading, GError **error)
 {
     for (LinesQuery query = reading->query; query.attempt <= reading->last_attempt;
          query.attempt++) {
-        if (reading->query.attempt < reading->last_attempt) {
-            say("Job %" PRId64 ", attempt %" PRId64 ":", query.job, query.attempt);
+        g_autofree char *heading =
+            reading->query.attempt < reading->last_attempt
+                ? g_strdup_printf("Job %" PRId64 ", attempt %" PRId64 ":", query.job, query.attempt)
+                : NULL;
+        query.heading = query.search ? heading : NULL;
+        if (heading && !query.search) {
+            say("%s", heading);
         }
         if (!print_attempt(reading, &query, error)) {
             return false;

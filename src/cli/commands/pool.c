@@ -69,6 +69,34 @@ static const Resource pools = {
             {"network interface", "network_interface"}),
 };
 
+/* No refusal, since a pool may be made ready for a node that has yet to join. */
+static bool warn_of_unknown_nodes(Cli *cli)
+{
+    g_autoptr(json_t) flags = arguments_to_json(cli->arguments);
+    g_auto(GStrv) names = json_to_strv(json_object_get(flags, "nodes"));
+    for (char **name = names; *name; name++) {
+        g_autofree char *path = api_path("/nodes/%s", *name);
+        g_autoptr(GError) error = NULL;
+        g_autoptr(json_t) node = api_get(cli, path, &error);
+        if (!node && error_code(error) == ERROR_NOT_FOUND) {
+            say("There is no node \"%s\" yet, so the pool has none of its cards; see \"berth node "
+                "ls\".",
+                *name);
+        }
+    }
+    return true;
+}
+
+static bool create_pool(Cli *cli, GError **error)
+{
+    return resource_create(cli, error) && warn_of_unknown_nodes(cli);
+}
+
+static bool change_pool(Cli *cli, GError **error)
+{
+    return resource_change(cli, error) && warn_of_unknown_nodes(cli);
+}
+
 static const Command create_verb = {
     .name = "create",
     .summary = "Add a pool",
@@ -79,7 +107,7 @@ static const Command create_verb = {
     .examples = EXAMPLES({"Two cards for short, shared work",
                           "berth pool create dev --purpose development --gpu-index 0 --gpu-index 1 "
                           "--gpu-sharing 8 --max-time 12h"}),
-    .run = resource_create,
+    .run = create_pool,
     .resource = &pools,
 };
 
@@ -93,7 +121,7 @@ static const Command set_verb = {
     .examples =
         EXAMPLES({"Lend at night", "berth pool set dev --lend-to default --lend-hours 20:00-08:00"},
                  {"Allow any run time", "berth pool set dev --unset max-time"}),
-    .run = resource_change,
+    .run = change_pool,
     .resource = &pools,
 };
 
@@ -121,6 +149,6 @@ static const Command rm_verb = {
 const Command pool_command = {
     .name = "pool",
     .summary = "Manage pools, which divide the GPUs by purpose",
-    .synonyms = "partition queue",
+    .synonyms = "partition",
     .verbs = VERBS(&create_verb, &ls_verb, &show_verb, &set_verb, &rm_verb),
 };

@@ -78,16 +78,29 @@ static int64_t *counter(Throttle *throttle, const Hashes *hashes, Limit limit)
     return &throttle->clear_at_ms[limit][hashes->by[limit] % SLOTS];
 }
 
+static int64_t find_wait_ms(Throttle *throttle, const Hashes *hashes, int64_t now_ms)
+{
+    int64_t wait_ms = 0;
+    for (Limit limit = 0; limit < first_waived(throttle, hashes); limit++) {
+        int64_t allowance_ms = (limits[limit].burst - 1) * limits[limit].interval_ms;
+        wait_ms = MAX(wait_ms, *counter(throttle, hashes, limit) - allowance_ms - now_ms);
+    }
+    return wait_ms;
+}
+
+int64_t throttle_peek(Throttle *throttle, const char *account, const char *address, int64_t now_ms)
+{
+    const Hashes hashes = hashes_of(throttle, account, address);
+    LOCK(&throttle->lock);
+    return find_wait_ms(throttle, &hashes, now_ms);
+}
+
 int64_t throttle_try(Throttle *throttle, const char *account, const char *address, int64_t now_ms)
 {
     const Hashes hashes = hashes_of(throttle, account, address);
     LOCK(&throttle->lock);
     Limit waived = first_waived(throttle, &hashes);
-    int64_t wait_ms = 0;
-    for (Limit limit = 0; limit < waived; limit++) {
-        int64_t allowance_ms = (limits[limit].burst - 1) * limits[limit].interval_ms;
-        wait_ms = MAX(wait_ms, *counter(throttle, &hashes, limit) - allowance_ms - now_ms);
-    }
+    int64_t wait_ms = find_wait_ms(throttle, &hashes, now_ms);
     for (Limit limit = 0; wait_ms == 0 && limit < waived; limit++) {
         int64_t *clear_at_ms = counter(throttle, &hashes, limit);
         *clear_at_ms = MAX(*clear_at_ms, now_ms) + limits[limit].interval_ms;

@@ -23,5 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Throttle, throttle_free)
  * as wrong from now, so that tries at the same moment cannot slip past. */
 int64_t throttle_try(Throttle *throttle, const char *account, const char *address, int64_t now_ms);
 
+/* The same, counting nothing. */
+int64_t throttle_peek(Throttle *throttle, const char *account, const char *address, int64_t now_ms);
+
 /* The try was right after all. */
 void throttle_forgive(Throttle *throttle, const char *account, const char *address);

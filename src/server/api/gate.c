@@ -3,11 +3,13 @@
 #include "base/clock.h"
 #include "server/accounts/groups.h"
 #include "server/accounts/sessions.h"
+#include "server/accounts/throttle.h"
 #include "server/accounts/tokens.h"
 #include "server/api/browser.h"
 #include "server/api/routes.h"
 #include "server/jobs/access.h"
 #include "server/nodes/nodes.h"
+#include "server/site/proxies.h"
 
 #include <string.h>
 
@@ -55,6 +57,35 @@ bool gate_identify(Call *call, GError **error)
     return reader.db && token_authenticate(reader.db, token, &call->actor, error);
 }
 
+/* On Kubernetes each try costs the API server a TokenReview. One counts only once it has failed,
+ * since many agents may call at the same moment from behind one address. */
+static bool admit_agent(Call *call, const char *token, GError **error)
+{
+    const Server *server = call->server;
+    g_autofree char *client =
+        proxies_find_client(server->config->proxies, http_request_peer(call->http),
+                            http_request_header(call->http, "X-Forwarded-For"));
+    g_autofree char *address = g_strconcat("agent at ", client, NULL);
+    g_autofree char *account = g_strconcat("agent with ", token, NULL);
+    if (server->config->kubernetes &&
+        throttle_peek(server->throttle, account, address, clock_monotonic_ms()) > 0) {
+        return fail(error, ERROR_THROTTLED,
+                    "too many tokens from this address were no agent's; try again in a minute");
+    }
+    g_autoptr(GError) refusal = NULL;
+    bool admitted = nodes_admit_agent(server->nodes, token, &call->agent_node, &refusal);
+    bool judged = admitted || error_code(refusal) == ERROR_UNAUTHENTICATED;
+    /* Forgiving also exempts this token from the address's limit. */
+    if (judged && throttle_try(server->throttle, account, address, clock_monotonic_ms()) == 0 &&
+        admitted) {
+        throttle_forgive(server->throttle, account, address);
+    }
+    if (!admitted) {
+        g_propagate_error(error, g_steal_pointer(&refusal));
+    }
+    return admitted;
+}
+
 bool gate_admit(Call *call, GError **error)
 {
     Permission permission = call->route->permission;
@@ -63,7 +94,7 @@ bool gate_admit(Call *call, GError **error)
     }
     if (permission == ALLOW_AGENT) {
         const char *token = bearer_token(call, error);
-        return token && nodes_admit_agent(call->server->nodes, token, &call->agent_node, error);
+        return token && admit_agent(call, token, error);
     }
     if (!gate_identify(call, error)) {
         return false;

@@ -88,6 +88,17 @@ static Verdict on_its_own(const Job *job, const Ending *ending, int code)
     return failed(CAUSE_EXIT_CODE, code, g_strdup_printf("exited with code %d", code));
 }
 
+/* As TensorFlow's own messages name it, such as " (ps:0)"; or nothing. */
+static char *task_of(const Job *job, int rank)
+{
+    if (job->framework != FRAMEWORK_TENSORFLOW) {
+        return g_strdup("");
+    }
+    Role role = job_role_of(job, rank);
+    const int first_rank[ROLE_COUNT] = {0, 1, job->request.workers - job->request.ps.count};
+    return g_strdup_printf(" (%s:%d)", role_name(role), rank - first_rank[role]);
+}
+
 Verdict verdict_for(const Job *job, const Ending *ending)
 {
     int code = ending->signal ? SHELL_SIGNAL_BASE + ending->signal : ending->exit_code;
@@ -105,7 +116,8 @@ Verdict verdict_for(const Job *job, const Ending *ending)
     Verdict verdict = on_its_own(job, ending, code);
     if (verdict.state == JOB_FAILED && job->request.workers > 1) {
         g_autofree char *unnamed = verdict.message;
-        verdict.message = g_strdup_printf("worker %d: %s", ending->rank, unnamed);
+        g_autofree char *task = task_of(job, ending->rank);
+        verdict.message = g_strdup_printf("worker %d%s: %s", ending->rank, task, unnamed);
     }
     return verdict;
 }

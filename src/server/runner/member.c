@@ -248,10 +248,11 @@ static void note_start(Member *member, int64_t started_ms)
 }
 
 /* A job is running from its first worker's start, which may come before this one's. An agent's
- * trouble with a worker that an earlier server may have started is no reason to end that. */
-static bool is_starting(const Member *member)
+ * trouble with a worker that an earlier server may have started is no reason to end that. But
+ * one that it knows to be unstarted never will start, and its gang would wait for ever. */
+static bool is_starting(const Member *member, const json_t *failed)
 {
-    return !member->started && member->run->seen_starting;
+    return !member->started && (member->run->seen_starting || json_get_bool(failed, "unstarted"));
 }
 
 void member_hear(Member *member, json_t *message)
@@ -272,7 +273,7 @@ void member_hear(Member *member, json_t *message)
         note_ready(member, message);
     } else if (g_str_equal(type, "started")) {
         note_start(member, json_get_integer(message, "at"));
-    } else if (g_str_equal(type, "failed") && is_starting(member)) {
+    } else if (g_str_equal(type, "failed") && is_starting(member, message)) {
         note_failure(member, json_get_text(message, "message") ?: "the node could not prepare it");
     } else if (g_str_equal(type, "finished") && member->phase == PHASE_DRAINING) {
         note_end(member, message);

@@ -3,7 +3,8 @@
  * The command runs at most once: it is released only after the engine has a container that it will
  * find again, and that container is removed only after the run's end is committed. A member is over
  * only on the engine's word or with its node. A launcher's word counts only while the engine has
- * lost touch with that node, whose room then goes to nobody. */
+ * lost touch with that node, whose room then goes to nobody; else it only puts off the time limit a
+ * little. */
 #pragma once
 
 #include "server/jobs/verdict.h"

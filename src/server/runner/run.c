@@ -11,6 +11,8 @@ enum {
     /* A timer is set for at most this long and then set again, so that it follows the wall clock.
      */
     TIMER_MAX_MS = 3600 * 1000,
+    /* A kubelet reports an end seconds late. This is all that a false `exited` can gain. */
+    EXIT_CONFIRMATION_MS = 30000,
 };
 
 Run *run_new(Server *server, Job *job, GHashTable *inherited)
@@ -122,14 +124,21 @@ static void watch_for_failure(Run *run)
     }
 }
 
-static bool has_live_container(const Run *run)
+/* How long past its time limit the run is let be; negative if no container is left to stop. */
+static int64_t find_leeway_ms(const Run *run)
 {
+    bool reports_late = engine_info(run->server->engine)->has_nodes;
+    int64_t leeway_ms = -1;
     for (int rank = 0; rank < run->member_count; rank++) {
-        if (run->members[rank].phase == PHASE_CONTAINED && run->members[rank].container_up) {
-            return true;
+        const Member *member = &run->members[rank];
+        if (member->phase == PHASE_CONTAINED && member->container_up) {
+            if (!reports_late || (!member->exited && gang_duty(run->gang, rank) == DUTY_WORK)) {
+                return 0;
+            }
+            leeway_ms = EXIT_CONFIRMATION_MS;
         }
     }
-    return false;
+    return leeway_ms;
 }
 
 static gboolean on_timer(void *data)
@@ -143,10 +152,12 @@ static gboolean on_timer(void *data)
 static void watch_time_limit(Run *run)
 {
     const Job *job = run->job;
-    if (job->state != JOB_RUNNING || !job->request.time_limit_s || !has_live_container(run)) {
+    int64_t leeway_ms = find_leeway_ms(run);
+    if (job->state != JOB_RUNNING || !job->request.time_limit_s || leeway_ms < 0) {
         return;
     }
-    int64_t left_ms = job->started_ms + job->request.time_limit_s * 1000 - clock_now_ms();
+    int64_t left_ms =
+        job->started_ms + job->request.time_limit_s * 1000 + leeway_ms - clock_now_ms();
     if (left_ms > 0) {
         run->timer = g_timeout_add(MIN(left_ms, TIMER_MAX_MS), on_timer, run);
     } else {
