@@ -1482,7 +1482,7 @@ components:
         cursor: *text
         caught_up: {type: boolean, description: No whole line is left for now}
         complete: {type: boolean, description: None ever will be}
-        remarks: {type: array, items: *text, description: "Messages of the events nccl, memlock and memory; empty without remarks_seen"}
+        remarks: {type: array, items: *text, description: "Messages of the events nccl, memlock, memory and numbers; empty without remarks_seen"}
     Explanation:
       type: object
       properties:
@@ -1539,7 +1539,7 @@ components:
       properties:
         at: *time
         attempt: *integer
-        kind: {type: string, description: "The state that was entered, or exited, image, devices, nccl, memlock, memory, shared, fitted, changed, held, released, first, dependency, reserved, reclaiming or warning"}
+        kind: {type: string, description: "The state that was entered, or exited, image, devices, nccl, memlock, memory, numbers, shared, fitted, changed, held, released, first, dependency, reserved, reclaiming or warning"}
         cause: *cause
         message: *text
     Pools: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Pool"}}}}

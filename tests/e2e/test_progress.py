@@ -54,6 +54,7 @@ def test_numbers_survive_restarts_and_a_retry_and_go_with_their_job(any_site, ad
     done = {"step": 40, "total_steps": 40, "expected_end_at": None, "values": {"a": 40, "b": 40}}
     assert admin.wait(job)["progress"] == done
     assert curves(admin, job) == up_to(40)
+    assert "numbers" not in [event["kind"] for event in admin.events(job)]
     assert admin.api("GET", "/jobs?fields=progress").json["items"] == [{"progress": done}]
     assert re.search(
         r"^a +2 +40 +10.5 +30.5$", admin.berth("curves", job, "--points", 2).stdout, re.M
@@ -81,3 +82,5 @@ def test_a_running_job_has_an_expected_end_and_odd_files_do_no_harm(any_site, ad
     ended = admin.wait(job)
     assert ended["state"] == "succeeded"
     assert ended["progress"]["values"] == {"loss": None, "huge": 1}
+    (remark,) = (event for event in admin.events(job) if event["kind"] == "numbers")
+    assert remark["message"].startswith("worker 2: a line of $BERTH_METRICS_FILE was skipped")

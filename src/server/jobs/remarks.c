@@ -40,6 +40,9 @@ bool job_remark(Txn *txn, Job *job, int rank, Remark remark, GError **error)
                                         "may fail; the node's agent needs CAP_SYS_RESOURCE"},
         [REMARK_OUT_OF_MEMORY] =
             {"memory", "a process ran out of memory and was killed; ask for more with --memory"},
+        [REMARK_UNREAD_NUMBERS] =
+            {"numbers", "a line of $BERTH_METRICS_FILE was skipped; write name=number pairs or one "
+                        "flat JSON object, and end each line with a newline"},
     };
     g_autoptr(Rows) earlier = db_query(
         txn->db, "SELECT 1 FROM job_events WHERE job_id = $1 AND attempt = $2 AND kind = $3",
@@ -56,7 +59,7 @@ json_t *job_list_remarks(DbPool *readers, WorkerId attempt, int64_t skipped, GEr
     g_autoptr(Rows) rows =
         db_pool_query(readers,
                       "SELECT message FROM job_events WHERE job_id = $1 AND attempt = $2"
-                      " AND kind IN ('nccl', 'memlock', 'memory') ORDER BY number",
+                      " AND kind IN ('nccl', 'memlock', 'memory', 'numbers') ORDER BY number",
                       WITH(INT(attempt.job), INT(attempt.attempt)), error);
     json_t *messages = rows ? json_array() : NULL;
     for (int64_t count = 0; rows && rows_next(rows); count++) {

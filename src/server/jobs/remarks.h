@@ -12,6 +12,7 @@ typedef enum {
     REMARK_NCCL_ON_SOCKETS,
     REMARK_MEMORY_LOCK_LIMITED,
     REMARK_OUT_OF_MEMORY, /* Of a worker whose own end will not show that. */
+    REMARK_UNREAD_NUMBERS,
 } Remark;
 
 bool job_remark(Txn *txn, Job *job, int rank, Remark remark, GError **error);

@@ -119,14 +119,16 @@ static void note_line(Numbers *numbers, int rank, const NumberLine *line, int64_
     numbers->changes++;
 }
 
-static void read_line(Numbers *numbers, const Excerpt *excerpt, const char *start, const char *end)
+static bool read_line(Numbers *numbers, const Excerpt *excerpt, const char *start, const char *end)
 {
     NumberLine line;
     bool in_log = excerpt->source == SOURCE_LOG;
-    if ((in_log ? number_line_from_log : number_line_from_file)(start, end - start, &line)) {
-        int64_t offset = excerpt->offset + (start - excerpt->bytes);
-        note_line(numbers, excerpt->rank, &line, excerpt->arrival_ms(offset, excerpt->data));
+    if (!(in_log ? number_line_from_log : number_line_from_file)(start, end - start, &line)) {
+        return start == end;
     }
+    int64_t offset = excerpt->offset + (start - excerpt->bytes);
+    note_line(numbers, excerpt->rank, &line, excerpt->arrival_ms(offset, excerpt->data));
+    return true;
 }
 
 static bool ends_line(char byte)
@@ -151,29 +153,31 @@ static const char *line_start(const char *at, const char *limit)
 }
 
 /* Nearly all of a log is something else, so it is searched rather than split. */
-static void read_whole_lines(Numbers *numbers, const Excerpt *excerpt, const char *at,
+static bool read_whole_lines(Numbers *numbers, const Excerpt *excerpt, const char *at,
                              const char *limit)
 {
+    bool all_read = true;
     while (at < limit) {
         const char *found =
             excerpt->source == SOURCE_FILE
                 ? at
                 : memmem(at, limit - at, NUMBER_LINE_MARKER, strlen(NUMBER_LINE_MARKER));
         if (!found) {
-            return;
+            break;
         }
         const char *end = line_end(found, limit);
-        read_line(numbers, excerpt, line_start(found, at), end);
+        all_read &= read_line(numbers, excerpt, line_start(found, at), end);
         at = end + 1;
     }
+    return all_read;
 }
 
-void numbers_read(Numbers *numbers, const Excerpt *excerpt)
+bool numbers_read(Numbers *numbers, const Excerpt *excerpt)
 {
     SourceCursor *cursor = numbers_cursor(numbers, excerpt->rank, excerpt->source);
     int64_t known = cursor->offset - excerpt->offset;
     if (known >= (int64_t)excerpt->size) {
-        return;
+        return true;
     }
     const char *at = excerpt->bytes + MAX(known, 0), *end = excerpt->bytes + excerpt->size;
     if (cursor->skipping || known < 0) {
@@ -181,15 +185,17 @@ void numbers_read(Numbers *numbers, const Excerpt *excerpt)
         cursor->skipping = at == end;
     }
     const char *unfinished = line_start(end, at);
-    read_whole_lines(numbers, excerpt, at, unfinished);
+    bool all_read = read_whole_lines(numbers, excerpt, at, unfinished);
     if (excerpt->last && number_line_is_closed(unfinished, end - unfinished)) {
-        read_line(numbers, excerpt, unfinished, end);
+        all_read &= read_line(numbers, excerpt, unfinished, end);
         unfinished = end;
     } else if (end - unfinished > NUMBER_LINE_BYTES_MAX) {
         cursor->skipping = true;
         unfinished = end;
     }
     cursor->offset = excerpt->offset + (unfinished - excerpt->bytes);
+    return excerpt->source == SOURCE_LOG ||
+           (all_read && !cursor->skipping && !(excerpt->last && unfinished < end));
 }
 
 /* 0 if it cannot be told. */

@@ -61,8 +61,9 @@ typedef struct {
     void *data;
 } Excerpt;
 
-/* Takes in its whole lines. The next excerpt has to start at the cursor, or it leaves a gap. */
-void numbers_read(Numbers *numbers, const Excerpt *excerpt);
+/* Takes in its whole lines. The next excerpt has to start at the cursor, or it leaves a gap.
+ * False if it is a file's, and has a line that reports nothing or will never be finished. */
+bool numbers_read(Numbers *numbers, const Excerpt *excerpt);
 
 /* A job's `progress`; NULL if it has reported nothing. There is an end only while it is `running`.
  */

@@ -6,6 +6,7 @@
 #include "server/logs/archive.h"
 #include "server/logs/times.h"
 #include "server/progress/numbers_file.h"
+#include "server/runner/report.h"
 
 #include <inttypes.h>
 
@@ -20,7 +21,7 @@ static char *folder_of(const Server *server, int64_t job)
     return g_path_get_dirname(of_worker);
 }
 
-Tracker *tracker_open(const Server *server, WorkerId id, int worker_count)
+Tracker *tracker_open(Server *server, WorkerId id, int worker_count)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *folder = folder_of(server, id.job);
@@ -67,8 +68,11 @@ static int64_t take(Tracker *tracker, const Excerpt *excerpt, bool anew)
     }
     if (tracker->concluded) {
         cursor->offset = excerpt->offset + (int64_t)excerpt->size;
-    } else {
-        numbers_read(numbers, excerpt);
+    } else if (!numbers_read(numbers, excerpt) && !tracker->remarked) {
+        tracker->remarked = true;
+        report_remark(tracker->server,
+                      (WorkerId){tracker->id.job, tracker->id.attempt, excerpt->rank},
+                      REMARK_UNREAD_NUMBERS);
     }
     if (numbers->changes != before) {
         g_atomic_int_set(&tracker->has_news, true);

@@ -5,7 +5,7 @@
 #include "server/server.h"
 
 typedef struct {
-    const Server *server;
+    Server *server;
     WorkerId id; /* Of worker 0. */
     int worker_count;
     int has_news;       /* Atomic. */
@@ -15,11 +15,11 @@ typedef struct {
     uint64_t saved;
     GMutex lock; /* Guards what follows. */
     Numbers *numbers;
-    bool concluded;
+    bool concluded, remarked;
 } Tracker;
 
 /* Carries on from what was saved of the job. */
-Tracker *tracker_open(const Server *server, WorkerId id, int worker_count);
+Tracker *tracker_open(Server *server, WorkerId id, int worker_count);
 Tracker *tracker_ref(Tracker *tracker);
 void tracker_unref(Tracker *tracker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tracker, tracker_unref)
