@@ -115,7 +115,7 @@ const Route api_routes[] = {
     {"DELETE", "/quotas",                  ALLOW_ADMINISTRATOR, remove_quota,
      .query = "group user pool"},
     {"GET",    "/queue",                   ALLOW_USER,          get_queue,
-     .query = "limit pool"},
+     .query = "pool limit"},
     {"GET",    "/policy",                  ALLOW_ADMINISTRATOR, get_policy},
     {"GET",    "/history",                 ALLOW_ADMINISTRATOR, list_history,
      .query = "limit after since"},
