@@ -123,9 +123,9 @@ static void kill_if_doomed(const Worker *worker)
 
 static void begin_metering(const Worker *worker)
 {
-    sampler_set_meter(
-        worker->context->sampler, worker->id,
-        worker_meter_new(port_connection(worker->port), worker->isolated, worker->uid));
+    sampler_set_meter(worker->context->sampler, worker->id,
+                      worker_meter_new(port_connection(worker->port), worker->isolated, worker->uid,
+                                       worker->told_to_start));
 }
 
 static void on_state(int64_t started_at_ms, Record state, void *data)

@@ -21,7 +21,9 @@ def status_of(user, name):
 
 def await_findings(user, job, kind):
     def look():
-        found = {each["kind"]: each for each in user.api("GET", f"/jobs/{job}/findings").json["items"]}
+        found = {
+            each["kind"]: each for each in user.api("GET", f"/jobs/{job}/findings").json["items"]
+        }
         return kind in found and found
 
     return wait_until(look, kind, pause=0.1)
@@ -29,7 +31,9 @@ def await_findings(user, job, kind):
 
 def scrape(user):
     """Prometheus's own checker has to accept it."""
-    tool = subprocess.run([ROOT / "scripts/install-tool", "promtool"], capture_output=True, text=True)
+    tool = subprocess.run(
+        [ROOT / "scripts/install-tool", "promtool"], capture_output=True, text=True
+    )
     require(tool.returncode == 0, "promtool, from scripts/install-tool")
     request = urllib.request.Request(f"{user.site.url}/metrics")
     request.add_header("Authorization", f"Bearer {user.token}")
@@ -173,7 +177,10 @@ def test_cards_are_read_attributed_and_found_sick(make_site, tmp_path):
         await_card(admin, used, lambda card, problem=problem: problem in card.get("problem", ""))
     await_card(admin, unused, lambda card: card.get("idle"))
     node = await_node(admin, lambda node: "used_cpus" in node)["name"]
-    metrics, lost, sound = scrape(admin), *(f'{{node="{node}",gpu="{id}"}}' for id in (used, shared))
+    metrics, lost, sound = (
+        scrape(admin),
+        *(f'{{node="{node}",gpu="{id}"}}' for id in (used, shared)),
+    )
     assert (metrics[f"berth_gpu_sick{lost}"], metrics[f"berth_gpu_sick{sound}"]) == ("1", "0")
     assert metrics[f"berth_gpu_utilisation_ratio{sound}"] == "0.4"
     assert f"berth_gpu_memory_used_bytes{lost}" not in metrics
@@ -217,7 +224,9 @@ def test_a_kinds_telemetry_command_gives_a_pod_the_readings_of_its_own_card(make
     site = make_site(nodes=1, start=False, config=dict(QUICK))
     report = site.share / "cards"
     report.write_text("")
-    site.config["accelerators"] = [{"name": "nvidia", "telemetry": f"cat {report}"}]
+    # The testbed has no device plugin to name a pod's card, so its host name stands for that.
+    kind = {"name": "nvidia", "variable": "HOSTNAME", "telemetry": f"cat {report}"}
+    site.config["accelerators"] = [kind]
     admin = site.start().admin
     job = admin.submit("sleep 600", gpus=1, **SMALL)
     (worker,) = admin.wait(job, "running")["workers"]

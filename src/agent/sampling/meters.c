@@ -82,7 +82,7 @@ Reading node_meter_read(Counters *last, const char *folder)
     return advance(last, &now);
 }
 
-WorkerMeter *worker_meter_new(int connection, bool isolated, uid_t uid)
+WorkerMeter *worker_meter_new(int connection, bool isolated, uid_t uid, bool is_new)
 {
     Container launcher = CONTAINER_NONE;
     if (!(isolated ? container_open(connection, uid, &launcher, NULL)
@@ -93,6 +93,8 @@ WorkerMeter *worker_meter_new(int connection, bool isolated, uid_t uid)
     fd_close(&launcher.network);
     WorkerMeter *meter = g_atomic_rc_box_new(WorkerMeter);
     *meter = (WorkerMeter){launcher, isolated, counters_none()};
+    /* An old mark may have been set by a cache that has since gone. */
+    meter->cgroup.high_water_bytes = is_new ? 0 : INFINITY;
     return meter;
 }
 

@@ -11,8 +11,8 @@ Reading node_meter_read(Counters *last, const char *folder);
 typedef struct WorkerMeter WorkerMeter;
 
 /* For whoever is at the other end of a launcher's connection; NULL if that has gone. An isolated
- * worker has a container and runs as `uid`. */
-WorkerMeter *worker_meter_new(int connection, bool isolated, uid_t uid);
+ * worker has a container and runs as `uid`. One that `is_new` has only just started. */
+WorkerMeter *worker_meter_new(int connection, bool isolated, uid_t uid, bool is_new);
 
 /* Empty once the launcher has ended. */
 Reading worker_meter_read(WorkerMeter *meter, const ProcessTree *processes);

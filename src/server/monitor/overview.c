@@ -112,14 +112,16 @@ bool node_view_has_card(const NodeView *node, const CardSample *sample)
 }
 
 /* Where the node chooses the cards, ours are only places. A held one is the card that its holder
- * reported, and the free ones are the rest, in order. */
+ * reported, and the free ones are the rest, in order, unless a held one may be among those. */
 static void pair_cards(NodeView *node, bool are_places)
 {
     CardView *end = node->cards + card_count(node);
+    bool rest_are_free = are_places;
     for (CardView *card = node->cards; card < end; card++) {
         card->sample = node_sample_card(node->sample, card->device ?: card->facts->id);
+        rest_are_free &= card->sample || !card->holders;
     }
-    size_t next = 0, count = are_places && node->sample ? node->sample->card_count : 0;
+    size_t next = 0, count = rest_are_free && node->sample ? node->sample->card_count : 0;
     for (CardView *card = node->cards; card < end; card++) {
         for (; !card->holders && !card->sample && next < count; next++) {
             const CardSample *sample = &node->sample->cards[next];

@@ -87,11 +87,19 @@ bool blend_add_worker(Blend *blend, const Scene *scene, const Job *job, int rank
 Reading scene_job_total(const Scene *scene, const Job *job)
 {
     Blend blend = {0};
+    int reported = 0;
     for (int rank = 0; rank < job->placement->count; rank++) {
         if (!sample_for(scene, job, rank)) {
             return reading_none();
         }
-        blend_add_worker(&blend, scene, job, rank, NULL);
+        reported += blend_add_worker(&blend, scene, job, rank, NULL);
     }
-    return blend_of_things(&blend);
+    Reading total = blend_of_things(&blend);
+    /* A worker's first sample has no rates. */
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (metric_info(metric)->is_rate && blend.of[metric].weight < reported) {
+            total.of[metric] = NAN;
+        }
+    }
+    return total;
 }
