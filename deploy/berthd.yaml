@@ -24,6 +24,8 @@
 # snapshot_size_max: 512M
 # snapshot_files_max: 100000
 # upload_size_max: 64G
+# sample_seconds: 5
+# readings_size_max: 4G
 
 # runtime: crun
 # subnet: 172.30.0.0/22
