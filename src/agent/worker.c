@@ -56,7 +56,10 @@ static void report(const Worker *worker, const char *type, json_t *details)
 
 static void report_failure(const Worker *worker, const GError *error)
 {
-    report(worker, "failed", json_pack("{s:o}", "message", json_text(error->message)));
+    bool unstarted = worker->spool >= 0 && !worker->started_at_ms && !worker->told_to_start &&
+                     !status_read(worker->spool).started_at_ms;
+    report(worker, "failed",
+           json_pack("{s:o, s:b}", "message", json_text(error->message), "unstarted", unstarted));
 }
 
 static void report_for_outfit(const char *type, json_t *details, void *worker)

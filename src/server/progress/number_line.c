@@ -21,12 +21,12 @@ static bool is_name(const char *name)
 
 static void add_number(NumberLine *line, const char *name, double value)
 {
-    int64_t *count = g_str_equal(name, "step")          ? &line->step
-                     : g_str_equal(name, "total_steps") ? &line->total_steps
-                                                        : NULL;
-    if (count && value >= 0 && value <= STEP_MAX) {
-        *count = (int64_t)value;
-    } else if (!count && line->count < NUMBER_NAMES_MAX && is_name(name)) {
+    bool is_count = value >= 0 && value <= STEP_MAX;
+    if (g_str_equal(name, "step")) {
+        line->step = is_count ? (int64_t)value : line->step;
+    } else if (g_str_equal(name, "total_steps")) {
+        line->total_steps = is_count ? (int64_t)value : line->total_steps;
+    } else if (line->count < NUMBER_NAMES_MAX && is_name(name)) {
         NamedNumber *number = &line->numbers[line->count++];
         g_strlcpy(number->name, name, sizeof number->name);
         number->value = value;
