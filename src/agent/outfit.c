@@ -1,5 +1,6 @@
 #include "agent/outfit.h"
 
+#include "agent/addresses.h"
 #include "agent/roster.h"
 #include "agent/visit.h"
 #include "os/small_file.h"
@@ -38,7 +39,7 @@ static bool in_gang(const Outfit *outfit)
 
 static void report_location(const Outfit *outfit)
 {
-    if (outfit->guest.arrived && in_gang(outfit)) {
+    if (outfit->guest.arrived) {
         outfit->report("located", json_copy(outfit->guest.location), outfit->data);
     }
 }
@@ -102,8 +103,9 @@ static void advance(Outfit *outfit)
     if (outfit->visit || guest->connection < 0 || guest->failed || !has_work) {
         return;
     }
-    if (!in_gang(outfit) && (outfit->started || !json_get_bool(outfit->worker, "isolated"))) {
-        take_findings(outfit, &(Findings){0});
+    if (!in_gang(outfit) && !json_get_bool(outfit->worker, "isolated")) {
+        g_autoptr(json_t) location = addresses_of_loopback();
+        take_findings(outfit, &(Findings){.location = location});
         return;
     }
     const Errand errand = {outfit->worker, outfit->started, guest->arrived ? outfit->peers : NULL,

@@ -90,10 +90,10 @@ static void arrive(Visit *visit, GError **error)
     if (visit->isolated && !visit->errand.started && !move_in(visit, error)) {
         return;
     }
-    if (visit->in_gang) {
-        visit->findings.location =
-            visit->isolated ? addresses_find(&visit->container, error) : addresses_of_loopback();
-    }
+    /* Only a gang cannot do without them. */
+    visit->findings.location =
+        visit->isolated ? addresses_find(&visit->container, visit->in_gang ? error : NULL)
+                        : addresses_of_loopback();
 }
 
 static bool write_names(const Visit *visit, GError **error)

@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     GError *error;
-    json_t *location;    /* As from addresses_find(), for a gang's worker. */
+    json_t *location;    /* As from addresses_find(); NULL if they were not found. */
     bool memory_limited; /* It needs to lock any amount, and cannot. */
 } Findings;
 

@@ -34,6 +34,17 @@ static void finalize(void *statement)
     sqlite3_finalize(statement);
 }
 
+/* SQLite's own knows only ASCII, and PostgreSQL's all letters. */
+static void lower(sqlite3_context *call, int count G_GNUC_UNUSED, sqlite3_value **arguments)
+{
+    const char *text = (const char *)sqlite3_value_text(arguments[0]);
+    if (text) {
+        bool is_plain = g_str_is_ascii(text) || !g_utf8_validate(text, -1, NULL);
+        sqlite3_result_text(call, is_plain ? g_ascii_strdown(text, -1) : g_utf8_strdown(text, -1),
+                            -1, g_free);
+    }
+}
+
 Db *db_open(const char *url, DbAccess access, GError **error)
 {
     if (!g_str_has_prefix(url, "sqlite:") || !url[strlen("sqlite:")]) {
@@ -52,6 +63,8 @@ Db *db_open(const char *url, DbAccess access, GError **error)
         return NULL;
     }
     sqlite3_busy_timeout(db->sqlite, BUSY_TIMEOUT_MS);
+    sqlite3_create_function(db->sqlite, "lower", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, lower,
+                            NULL, NULL);
     /* LIKE is made to respect case, as it does in PostgreSQL. */
     if (!db_run_script(db, "PRAGMA case_sensitive_like = ON; PRAGMA temp_store = MEMORY", error) ||
         (access == DB_READ_WRITE &&

@@ -622,9 +622,13 @@ paths:
       parameters:
         - *limit
         - *after
+        - {name: offset, in: query, description: "Skip so many, in place of `after`", schema: *integer}
+        - {name: total, in: query, description: Also count all that match, schema: *boolean}
         - {name: state, in: query, description: States with commas between them, schema: *text}
         - {name: user, in: query, schema: *text}
         - {name: name, in: query, description: "The exact name; * matches any text", schema: *text}
+        - {name: search, in: query, description: "In any case: part of the name or of the user's name, or the whole id", schema: *text}
+        - *ofPool
         - {name: fields, in: query, description: "Only these keys, with commas between them", schema: *text}
         - {name: omit, in: query, description: Leave out the keys that are null or false, schema: {type: string, enum: [empty]}}
       responses:
@@ -666,8 +670,8 @@ paths:
       description: >-
         Whoever may operate the job can change its time limit, within its pool's max_time and short of
         a maintenance window; administrators can pass both. An owner of its group, or of one above it,
-        can change its priority even without seeing it, and is then answered only with id, user,
-        group, state and priority.
+        can change its priority even without seeing it, and is then answered only with id, group,
+        state, priority and a null user.
       x-permission: user
       requestBody:
         required: true
@@ -789,8 +793,49 @@ paths:
       parameters:
         - &attempt {name: attempt, in: query, description: The latest by default, schema: *integer}
         - &worker {name: worker, in: query, description: Its rank; 0 by default, schema: *integer}
+        - {name: download, in: query, description: Have a browser save it as a file, schema: *boolean}
       responses:
         "200": {description: OK, content: {text/plain: {schema: *binary}}}
+        default: *error
+  /jobs/{id}/log/window:
+    parameters: *byId
+    get:
+      operationId: getJobLogWindow
+      summary: Some lines of one worker's output, by number
+      x-permission: job-view
+      parameters:
+        - *attempt
+        - *worker
+        - {name: line, in: query, description: "The first, from 0. If it is negative or absent, the window is at the end.", schema: *integer}
+        - {name: count, in: query, schema: {type: integer, minimum: 0, maximum: 1000, default: 100}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/LogWindow"}}}}
+        default: *error
+  /jobs/{id}/log/matches:
+    parameters: *byId
+    get:
+      operationId: findInJobLog
+      summary: The numbers of the lines that have some text, in any case and whatever their colours
+      x-permission: job-view
+      parameters: [*attempt, *worker, {name: text, in: query, required: true, schema: {type: string, maxLength: 1024}}]
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties: {lines: {type: array, items: *integer, description: The first 10000}, total: *integer}
+        default: *error
+  /jobs/{id}/workers:
+    parameters: *byId
+    get:
+      operationId: listJobWorkers
+      summary: All the workers of one attempt; none until it is placed
+      x-permission: job-view
+      parameters: [*attempt]
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Workers"}}}}
         default: *error
   /jobs/{id}/log/part:
     parameters: *byId
@@ -1276,7 +1321,7 @@ components:
       properties:
         id: *integer
         name: *text
-        user: *text
+        user: {type: string, nullable: true, description: Null only in the answer to a change by someone who may not see it}
         state: {type: string, enum: [pending, starting, running, stopping, succeeded, failed, stopped]}
         exit_code: {type: integer, nullable: true, description: 128 plus the number after a signal}
         attempt: {type: integer, description: From 1; the one that runs or will run next}
@@ -1339,6 +1384,7 @@ components:
           nullable: true
           description: While it runs, the latest readings of all its workers together
           properties: {cpus: *maybeNumber, memory_bytes: *maybeNumber, gpu_utilisation: *maybeNumber, gpu_memory_bytes: *maybeNumber}
+        access: {type: string, enum: [view, operate, own], description: What the caller may do with it}
         submitted_at: *time
         started_at: *maybeTime
         finished_at: *maybeTime
@@ -1467,6 +1513,30 @@ components:
                       type: array
                       description: One that the caller may not see has only its fraction
                       items: {type: object, properties: {job: *integer, name: *text, user: *text, fraction: *number}}
+    Worker:
+      type: object
+      properties:
+        rank: *integer
+        role: {type: string, enum: [chief, worker, ps]}
+        node: *text
+        host: {type: string, description: Its own host name}
+        addresses: {type: array, items: *text, description: Known from its start and kept after its end}
+        state: {type: string, enum: [starting, running, stopping, succeeded, failed, stopped]}
+        exit_code: *maybeInteger
+        gpus: *texts
+        devices: {type: array, items: *text, description: As in a job's workers; only for the current attempt}
+    LogWindow:
+      type: object
+      properties:
+        total: {type: integer, description: Lines that are kept; a last one without a newline counts}
+        line: {type: integer, description: The number of the first of `lines`}
+        lines: {type: array, items: *text, description: "Each after its last carriage return, in at most 4096 bytes, with its colour escapes"}
+        complete: {type: boolean, description: The attempt is over}
+        dropped:
+          type: object
+          nullable: true
+          description: The largest gap in the log, which is one empty line. Any other is a line that says so.
+          properties: {line: *integer, bytes: *integer}
     LogLines:
       type: object
       properties:
@@ -1493,7 +1563,7 @@ components:
         holders:
           type: array
           description: Some of the jobs that hold what it lacks or that it waits for
-          items: {type: object, properties: {id: *integer, user: *text, gpus: *number}}
+          items: {type: object, properties: {id: *integer, user: {type: string, nullable: true, description: Null if the caller may not see the job}, gpus: *number}}
         expected_start_at: {type: string, format: date-time, nullable: true, description: If every job ran to its time limit}
         expected_after: {type: integer, nullable: true, description: The job whose end lets it start}
         remedies: {type: array, items: *text, description: Flags with which it would start now; the smallest change first}
@@ -1554,5 +1624,6 @@ components:
     Tokens: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Token"}}}}
     Secrets: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Secret"}}}}
     Images: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Image"}}}}
-    Jobs: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Job"}}}}
+    Jobs: {type: object, properties: {next: *maybeText, total: *integer, items: {type: array, items: {$ref: "#/components/schemas/Job"}}}}
+    Workers: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Worker"}}}}
     Events: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Event"}}}}

@@ -17,6 +17,7 @@
 #include "server/jobs/warner.h"
 #include "server/jobs/watchers.h"
 #include "server/live/live.h"
+#include "server/logs/index.h"
 #include "server/logs/logs.h"
 #include "server/monitor/monitor.h"
 #include "server/nodes/nodes.h"
@@ -125,6 +126,7 @@ static bool resume_work(Server *server, GError **error)
     server->logs = logs_new(server);
     server->progress = progress_start(server);
     server->monitor = monitor_new(server);
+    server->log_indexes = log_indexes_new();
     server->fetcher = fetcher_new(server);
     server->runner = runner_new(server);
     server->janitor = janitor_start(server);
@@ -202,6 +204,7 @@ void server_close(Server *server)
     g_clear_pointer(&server->runner, runner_free);
     g_clear_pointer(&server->engine, engine_close);
     g_clear_pointer(&server->monitor, monitor_free);
+    g_clear_pointer(&server->log_indexes, log_indexes_free);
     g_clear_pointer(&server->logs, logs_free);
     g_clear_pointer(&server->progress, progress_free);
     g_clear_pointer(&server->nodes, nodes_free);

@@ -25,6 +25,7 @@ typedef struct Server {
     struct Logs *logs;
     struct Progress *progress;
     struct Monitor *monitor;
+    struct LogIndexes *log_indexes;
     struct Fetcher *fetcher;
     struct Runner *runner;
     struct Janitor *janitor;

@@ -23,8 +23,6 @@ enum {
     NAME_SIZE = 32,
     TAIL_FILES = 8,
     FILE_BYTES_MIN = 4096,
-    /* Only a stream full of gaps comes near this. */
-    FILES_MAX = 64,
     /* How far a reader looks in a folder that someone has filled with other things. */
     ENTRIES_MAX = 1024,
     READ_TRIES = 4,
@@ -32,7 +30,7 @@ enum {
 
 /* The offsets at which the files start, in order. */
 typedef struct {
-    int64_t starts[FILES_MAX];
+    int64_t starts[SEGMENTS_MAX];
     size_t count;
 } Listing;
 
@@ -71,7 +69,7 @@ static bool list(int folder, Listing *listing)
     fd_steal(&fd);
     listing->count = 0;
     const struct dirent *entry;
-    for (int i = 0; i < ENTRIES_MAX && listing->count < FILES_MAX && (entry = readdir(entries));
+    for (int i = 0; i < ENTRIES_MAX && listing->count < SEGMENTS_MAX && (entry = readdir(entries));
          i++) {
         if (is_segment_name(entry->d_name)) {
             listing->starts[listing->count++] = strtoll(entry->d_name, NULL, 10);
@@ -176,7 +174,7 @@ static void drop_middle(const SegmentWriter *writer, int64_t offset)
         /* The newest stays for now, because it is what says where the stream ends. */
         bool is_newest = i + 1 == listing.count;
         char name[NAME_SIZE];
-        if (!is_newest && (in_middle || (i > 0 && left == FILES_MAX))) {
+        if (!is_newest && (in_middle || (i > 0 && left == SEGMENTS_MAX))) {
             unlinkat(writer->folder, name_for(start, name), 0);
             left--;
         }
@@ -324,4 +322,27 @@ int64_t segments_end(int folder_fd)
     int64_t start = 0, end = 0;
     auto_fd int fd = open_newest(folder_fd, O_RDONLY, &start, &end);
     return fd >= 0 || errno == ENOENT ? end : -1;
+}
+
+ssize_t segments_list(int folder_fd, SegmentSpan spans[static SEGMENTS_MAX])
+{
+    Listing listing;
+    if (!list(folder_fd, &listing)) {
+        return -1;
+    }
+    ssize_t count = 0;
+    for (size_t i = 0; i < listing.count; i++) {
+        spans[count].start = listing.starts[i];
+        auto_fd int fd = open_segment(folder_fd, listing.starts[i], O_RDONLY, &spans[count].end);
+        if (fd < 0 && errno != ENOENT) {
+            return -1;
+        }
+        count += fd >= 0;
+    }
+    return count;
+}
+
+int segment_open(int folder_fd, int64_t start)
+{
+    return open_segment(folder_fd, start, O_RDONLY, &(int64_t){0});
 }

@@ -13,6 +13,9 @@
 /* No byte lies at or beyond this offset. */
 #define SEGMENTS_OFFSET_MAX INT64_C(999999999999999999)
 
+/* Files in a folder. Only a stream full of gaps comes near this. */
+#define SEGMENTS_MAX 64
+
 typedef struct SegmentWriter SegmentWriter;
 
 typedef struct {
@@ -43,3 +46,14 @@ ssize_t segments_read(int folder_fd, int64_t offset, void *buffer, size_t size, 
 
 /* The offset after the last byte, or -1. */
 int64_t segments_end(int folder_fd);
+
+/* For a reader that goes file by file: the offsets that one holds. */
+typedef struct {
+    int64_t start, end;
+} SegmentSpan;
+
+/* The files in order. Returns their count, or -1. */
+ssize_t segments_list(int folder_fd, SegmentSpan spans[static SEGMENTS_MAX]);
+
+/* Opens one for reading. It is ENOENT if it has been dropped. */
+int segment_open(int folder_fd, int64_t start);

@@ -116,6 +116,8 @@ static bool list(Cli *cli, GError **error)
     g_autoptr(GString) path = g_string_new("/jobs");
     api_add_query(path, "name", arguments_value(cli->arguments, "name"));
     api_add_query(path, "user", arguments_value(cli->arguments, "user"));
+    api_add_query(path, "search", arguments_value(cli->arguments, "search"));
+    api_add_query(path, "pool", arguments_value(cli->arguments, "pool"));
     if (!add_states(path, cli->arguments, error)) {
         return false;
     }
@@ -129,13 +131,17 @@ const Command ls_command = {
     .description = "Shows your jobs and those shared with you; to an administrator, everyone's. "
                    "On a terminal the table stops at the newest 50.",
     .synonyms = "list ps jobs",
-    .flags = FLAGS({"state", "STATE",
-                    "pending, starting, running, stopping, succeeded, failed or stopped; several "
-                    "with commas",
-                    .repeats = true, .key = "state"},
-                   {"name", "NAME", "Only this name; * matches any text"},
-                   {"user", "USER", "Only this user's"},
-                   {"limit", "N", "Only the newest N; 0 is all", 'n'}, JSON_FLAG),
+    .flags =
+        FLAGS({"state", "STATE",
+               "pending, starting, running, stopping, succeeded, failed or stopped; several "
+               "with commas",
+               .repeats = true, .key = "state"},
+              {"name", "NAME", "Only this name; * matches any text"},
+              {"user", "USER", "Only this user's"},
+              {"search", "TEXT",
+               "Only those with this in their name or their user's, in any case, or with this id"},
+              {"pool", "POOL", "Only those in this pool"},
+              {"limit", "N", "Only the newest N; 0 is all", 'n'}, JSON_FLAG),
     .examples = EXAMPLES({"What runs or waits", "berth ls --state running,pending"},
                          {"For a script", "berth ls --name 'sweep-*' --json"}),
     .run = list,

@@ -76,6 +76,13 @@ static void cell_workers(GString *cell, const json_t *job, const char *key)
     }
 }
 
+static void cell_of_lone_worker(GString *cell, const json_t *job, const char *key)
+{
+    if (!job_is_gang(job)) {
+        cell_value(cell, json_array_get(json_object_get(job, "workers"), 0), key);
+    }
+}
+
 static void cell_if_true(GString *cell, const json_t *job, const char *key)
 {
     g_string_append(cell, json_get_bool(job, key) ? "yes" : "");
@@ -144,6 +151,8 @@ static const Column details[] = {
     {"variables", "env", cell_variables},
     {"secrets", "secret", cell_spec},
     {"workers", "workers", cell_workers},
+    {"host", "host", cell_of_lone_worker},
+    {"addresses", "addresses", cell_of_lone_worker},
     {"shared with", "shares", cell_shares},
     {"submitted", "submitted_at", cell_time},
     {"started", "started_at", cell_time},
@@ -152,11 +161,17 @@ static const Column details[] = {
     {0},
 };
 
-static const Column worker_columns[] = {
-    {"worker", "rank"}, {"node", "node"}, {"GPUs", "gpus"}, {0}};
+#define WORKER_COLUMNS                                                                             \
+    {"node", "node"}, {"host", "host"}, {"addresses", "addresses"},                                \
+        {"state", "state", .coloured = true}, {"exit code", "exit_code"},                          \
+    {                                                                                              \
+        "GPUs", "gpus"                                                                             \
+    }
+
+static const Column worker_columns[] = {{"worker", "rank"}, WORKER_COLUMNS, {0}};
 
 static const Column tensorflow_worker_columns[] = {
-    {"worker", "rank"}, {"role", "role"}, {"node", "node"}, {"GPUs", "gpus"}, {0}};
+    {"worker", "rank"}, {"role", "role"}, WORKER_COLUMNS, {0}};
 
 static const Column role_columns[] = {
     {"role", "role"},
@@ -199,12 +214,31 @@ static json_t *fetch_findings(Cli *cli, const json_t *job)
     return json_incref(json_object_get(answer, "items")) ?: json_array();
 }
 
+/* An older server has no more to say of them than the job does. */
+static bool describe_workers(Cli *cli, json_t *job, GError **error)
+{
+    g_autofree char *path = api_path("/jobs/%" PRId64 "/workers?attempt=%" PRId64, job_id(job),
+                                     json_get_integer(job, "attempt"));
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(json_t) page = api_get(cli, path, &problem);
+    if (!page && error_code(problem) != ERROR_NOT_FOUND) {
+        g_propagate_error(error, g_steal_pointer(&problem));
+        return false;
+    }
+    const json_t *workers = json_object_get(job, "workers");
+    for (size_t rank = 0; rank < json_array_size(workers); rank++) {
+        json_object_update_missing(json_array_get(workers, rank),
+                                   json_array_get(json_object_get(page, "items"), rank));
+    }
+    return true;
+}
+
 static bool show(Cli *cli, GError **error)
 {
     g_autoptr(json_t) job = job_get(cli, arguments_operand(cli->arguments, 0), error);
     g_autofree char *path = api_path("/jobs/%" PRId64 "/events", job_id(job));
     g_autoptr(json_t) events = job ? pages_collect(cli, path, 0, error) : NULL;
-    if (!events) {
+    if (!events || !describe_workers(cli, job, error)) {
         return false;
     }
     g_autoptr(json_t) findings = fetch_findings(cli, job);

@@ -28,6 +28,13 @@ bool call_query_integer(const Call *call, const char *name, int64_t min, int64_t
            fail_within(error, "%s: ", name);
 }
 
+bool call_query_bool(const Call *call, const char *name, bool *value, GError **error)
+{
+    const char *text = call_query(call, name);
+    g_autoptr(json_t) given = json_text(text);
+    return !text || field_bool(NULL, given, value, error) || fail_within(error, "%s: ", name);
+}
+
 bool call_deadline(const Call *call, int64_t *deadline_ms, GError **error)
 {
     int64_t wait_s = 0;

@@ -33,9 +33,10 @@ typedef bool Handler(Call *call, GError **error);
 /* NULL if absent. */
 const char *call_query(const Call *call, const char *name);
 
-/* Leaves *value alone if the parameter is absent. */
+/* These leave *value alone if the parameter is absent. */
 bool call_query_integer(const Call *call, const char *name, int64_t min, int64_t max,
                         int64_t *value, GError **error);
+bool call_query_bool(const Call *call, const char *name, bool *value, GError **error);
 
 /* The monotonic time until which the caller's `wait` lets us hold the answer. */
 bool call_deadline(const Call *call, int64_t *deadline_ms, GError **error);

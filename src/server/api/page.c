@@ -51,6 +51,17 @@ static json_t *read_page(Db *db, const Listing *listing, const GArray *values, s
     return json_pack("{sO ss?}", "items", items, "next", next);
 }
 
+static bool add_total(Db *db, const Listing *listing, const GArray *values, json_t *page,
+                      GError **error)
+{
+    g_autoptr(Rows) count = db_query_one(db, listing->count_sql, (const DbValue *)values->data,
+                                         error, "nothing was counted");
+    if (count) {
+        json_object_set_new(page, "total", json_integer(rows_integer(count, "total")));
+    }
+    return count;
+}
+
 bool call_reply_page(Call *call, const Listing *listing, GError **error)
 {
     int64_t limit = LIMIT_DEFAULT;
@@ -63,5 +74,7 @@ bool call_reply_page(Call *call, const Listing *listing, GError **error)
         return false;
     }
     g_auto(DbReader) reader = db_read(call->server->readers, error);
-    return reader.db && call_reply(call, 200, read_page(reader.db, listing, values, limit, error));
+    g_autoptr(json_t) page = reader.db ? read_page(reader.db, listing, values, limit, error) : NULL;
+    return page && (!listing->count_sql || add_total(reader.db, listing, values, page, error)) &&
+           call_reply(call, 200, g_steal_pointer(&page));
 }

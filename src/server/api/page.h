@@ -16,6 +16,7 @@ typedef struct {
     PageKey key;
     /* $1 is the key to go on after, and $2 the limit. `values` (optional) follow from $3. */
     const char *sql;
+    const char *count_sql; /* Optional: gives the page a `total`, from a column of that name. */
     const DbValue *values;
     RowToJson *to_json;
     void *data;

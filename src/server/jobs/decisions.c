@@ -62,8 +62,7 @@ static bool preempt(Txn *txn, Job *claimant, const GPtrArray *victims, GError **
 {
     const Server *server = txn->context;
     g_autofree char *reason =
-        g_strdup_printf("preempted for job %" PRId64 " of %s, which is owed the capacity",
-                        claimant->id, claimant->user);
+        g_strdup_printf("preempted for job %" PRId64 ", which is owed the capacity", claimant->id);
     g_autoptr(GString) message = g_string_new(victims->len > 1 ? "preempts jobs" : "preempts job");
     for (guint i = 0; i < victims->len; i++) {
         Job *victim = victims->pdata[i];

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "sched/explain.h"
+#include "server/jobs/access.h"
 #include "server/jobs/queue.h"
 
 #include <inttypes.h>
@@ -80,28 +81,32 @@ static Explanation *explain(Server *server, const Job *job)
     return blocked ? explain_blocked(job) : explain_waiting(server, job);
 }
 
-static json_t *holders_to_json(Server *server, const GArray *ids, GError **error)
+static json_t *holders_to_json(const Call *call, const GArray *ids, GError **error)
 {
-    g_auto(DbReader) reader = db_read(server->readers, error);
+    g_auto(DbReader) reader = db_read(call->server->readers, error);
     g_autoptr(json_t) holders = json_array();
     for (guint i = 0; reader.db && i < ids->len; i++) {
         g_autoptr(Job) job = NULL;
-        if (!job_find(reader.db, g_array_index(ids, int64_t, i), &job, error)) {
+        int64_t id = g_array_index(ids, int64_t, i);
+        Access access = ACCESS_NONE;
+        if (!job_find(reader.db, id, &job, error) ||
+            !job_find_access(reader.db, &call->actor, id, &access, error)) {
             return NULL;
         }
         if (job) {
-            json_array_append_new(
-                holders, json_pack("{sI ss so}", "id", (json_int_t)job->id, "user", job->user,
-                                   "gpus", json_milli(request_total(&job->request).gpu_milli)));
+            json_array_append_new(holders,
+                                  json_pack("{sI ss? so}", "id", (json_int_t)id, "user",
+                                            access != ACCESS_NONE ? job->user : NULL, "gpus",
+                                            json_milli(request_total(&job->request).gpu_milli)));
         }
     }
     return reader.db ? g_steal_pointer(&holders) : NULL;
 }
 
-json_t *job_explain(Server *server, const Job *job, GError **error)
+json_t *job_explain(const Call *call, const Job *job, GError **error)
 {
-    g_autoptr(Explanation) explanation = explain(server, job);
-    json_t *holders = holders_to_json(server, explanation->holders, error);
+    g_autoptr(Explanation) explanation = explain(call->server, job);
+    json_t *holders = holders_to_json(call, explanation->holders, error);
     if (!holders) {
         return NULL;
     }

@@ -42,15 +42,34 @@ bool ledger_open(Txn *txn, const Job *job, GError **error)
     return true;
 }
 
-bool ledger_close(Txn *txn, const Job *job, Cause cause, GError **error)
+#define IS_UNFINISHED "coalesce(state, 'running') = 'running'"
+
+bool ledger_close(Txn *txn, const Job *job, const Verdict *verdict, GError **error)
 {
     live_announce_after_commit(txn, TOPIC_NODES);
     return db_run(txn->db,
-                  "UPDATE workers SET released_ms = $3, cause = $4, time_limit_s = $5"
+                  "UPDATE workers SET released_ms = $3, cause = $4, time_limit_s = $5,"
+                  " state = CASE WHEN " IS_UNFINISHED " THEN $6 ELSE state END,"
+                  " exit_code = CASE WHEN " IS_UNFINISHED " THEN $7 ELSE exit_code END"
                   " WHERE job_id = $1 AND attempt = $2",
-                  WITH(INT(job->id), INT(job->attempt), INT(txn->now_ms), TEXT(cause_name(cause)),
-                       INT(job->request.time_limit_s)),
+                  WITH(INT(job->id), INT(job->attempt), INT(txn->now_ms),
+                       TEXT(cause_name(verdict->cause)), INT(job->request.time_limit_s),
+                       TEXT(job_state_name(verdict->state)),
+                       INT_IF(verdict->exit_code != NO_EXIT_CODE, verdict->exit_code)),
                   error);
+}
+
+bool ledger_note_worker(Txn *txn, WorkerId worker, const WorkerNote *note, GError **error)
+{
+    live_announce_job_after_commit(txn, worker.job);
+    return db_run(
+        txn->db,
+        "UPDATE workers SET state = $4, exit_code = $5, addresses = coalesce($6, addresses)"
+        " WHERE job_id = $1 AND attempt = $2 AND rank = $3 AND " IS_UNFINISHED,
+        WITH(INT(worker.job), INT(worker.attempt), INT(worker.rank),
+             TEXT(job_state_name(note->state)),
+             INT_IF(note->exit_code != NO_EXIT_CODE, note->exit_code), TEXT(note->addresses)),
+        error);
 }
 
 JobFacts ledger_facts(Rows *row)

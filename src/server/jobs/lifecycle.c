@@ -219,7 +219,6 @@ bool job_end(Txn *txn, Job *job, const Ending *ending, GError **error)
     Verdict verdict = judge(job, ending);
     g_autofree char *message G_GNUC_UNUSED = verdict.message;
     int64_t ended_ms = plausible_time(txn, MAX(job->queued_ms, job->started_ms), ending->ended_ms);
-    return limit_rejections(txn, job, &verdict, error) &&
-           ledger_close(txn, job, verdict.cause, error) &&
+    return limit_rejections(txn, job, &verdict, error) && ledger_close(txn, job, &verdict, error) &&
            act_on_verdict(txn, job, &verdict, ended_ms, error);
 }

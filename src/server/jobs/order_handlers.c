@@ -46,9 +46,9 @@ static bool carry_out(Amendment *amendment, GError **error)
         return call_reply_job(call, 200, job, error);
     }
     return call_reply(call, 200,
-                      json_pack("{sI ss ss? ss ss}", "id", (json_int_t)job->id, "user", job->user,
-                                "group", job->group, "state", job_state_name(job->state),
-                                "priority", priority_name(job->priority)));
+                      json_pack("{sI sn ss? ss ss}", "id", (json_int_t)job->id, "user", "group",
+                                job->group, "state", job_state_name(job->state), "priority",
+                                priority_name(job->priority)));
 }
 
 /* The event reads "WHAT by NAME". */

@@ -258,7 +258,7 @@ bool try_job(Call *call, GError **error)
         return false;
     }
     submission.job->queued_ms = clock_now_ms();
-    json_t *explanation = job_explain(call->server, submission.job, error);
+    json_t *explanation = job_explain(call, submission.job, error);
     json_object_set_new(explanation, "fitted", json_text(submission.fitted));
     return call_reply(call, 200, explanation);
 }

@@ -1,5 +1,6 @@
 #include "server/jobs/view.h"
 
+#include "server/jobs/access.h"
 #include "server/jobs/explanation.h"
 #include "server/jobs/verdict.h"
 #include "server/logs/archive.h"
@@ -41,6 +42,7 @@ typedef enum {
     KEY_SPEC,
     KEY_SHARES,
     KEY_USAGE,
+    KEY_ACCESS,
     KEY_SUBMITTED_AT,
     KEY_STARTED_AT,
     KEY_FINISHED_AT,
@@ -81,6 +83,7 @@ static const char *const key_names[KEY_COUNT] = {
     [KEY_SPEC] = "spec",
     [KEY_SHARES] = "shares",
     [KEY_USAGE] = "usage",
+    [KEY_ACCESS] = "access",
     [KEY_SUBMITTED_AT] = "submitted_at",
     [KEY_STARTED_AT] = "started_at",
     [KEY_FINISHED_AT] = "finished_at",
@@ -109,10 +112,10 @@ bool job_keys_parse(const char *names, JobKeys *keys, GError **error)
 bool job_keys_are_in_summary(JobKeys keys)
 {
     static const Key summary[] = {
-        KEY_PROGRESS,     KEY_ID,         KEY_NAME,        KEY_USER,
-        KEY_STATE,        KEY_REASON,     KEY_GPUS,        KEY_WORKER_COUNT,
-        KEY_HELD,         KEY_SIMULATED,  KEY_SINGLE_USER, KEY_IMAGE,
-        KEY_SUBMITTED_AT, KEY_STARTED_AT, KEY_FINISHED_AT, KEY_USAGE};
+        KEY_PROGRESS,    KEY_ID,    KEY_NAME,         KEY_USER,       KEY_STATE,
+        KEY_REASON,      KEY_GPUS,  KEY_WORKER_COUNT, KEY_HELD,       KEY_SIMULATED,
+        KEY_SINGLE_USER, KEY_IMAGE, KEY_SUBMITTED_AT, KEY_STARTED_AT, KEY_FINISHED_AT,
+        KEY_USAGE,       KEY_ACCESS};
     for (size_t i = 0; i < G_N_ELEMENTS(summary); i++) {
         keys &= ~((JobKeys)1 << summary[i]);
     }
@@ -163,8 +166,22 @@ static json_t *shares_to_json(Db *db, const Job *job, GError **error)
     return shares;
 }
 
-static json_t *value_of(Server *server, Db *db, const Job *job, Key key, GError **error)
+static json_t *access_to_json(const Actor *actor, Db *db, const Job *job, GError **error)
 {
+    Access access = ACCESS_OWN;
+    bool known = actor->administrator || g_str_equal(job->user, actor->name) ||
+                 job_find_access(db, actor, job->id, &access, error);
+    if (!known) {
+        return NULL;
+    }
+    return json_string(access == ACCESS_OWN       ? "own"
+                       : access == ACCESS_OPERATE ? "operate"
+                                                  : "view");
+}
+
+static json_t *value_of(const Call *call, Db *db, const Job *job, Key key, GError **error)
+{
+    Server *server = call->server;
     switch (key) {
     case KEY_ID:
         return json_integer(job->id);
@@ -229,6 +246,8 @@ static json_t *value_of(Server *server, Db *db, const Job *job, Key key, GError 
         return shares_to_json(db, job, error);
     case KEY_USAGE:
         return monitor_usage(server->monitor, job->id);
+    case KEY_ACCESS:
+        return access_to_json(&call->actor, db, job, error);
     case KEY_SUBMITTED_AT:
         return json_time(job->submitted_ms);
     case KEY_STARTED_AT:
@@ -245,14 +264,14 @@ static json_t *value_of(Server *server, Db *db, const Job *job, Key key, GError 
     g_assert_not_reached();
 }
 
-json_t *job_to_json(Server *server, Db *db, const Job *job, JobKeys keys, GError **error)
+json_t *job_to_json(const Call *call, Db *db, const Job *job, JobKeys keys, GError **error)
 {
     g_autoptr(json_t) json = json_object();
     for (Key key = 0; key < KEY_COUNT; key++) {
         if (!(keys & ((JobKeys)1 << key))) {
             continue;
         }
-        json_t *value = value_of(server, db, job, key, error);
+        json_t *value = value_of(call, db, job, key, error);
         if (!value) {
             return NULL;
         }
@@ -268,7 +287,7 @@ bool call_reply_job(Call *call, int status, const Job *job, GError **error)
 {
     g_auto(DbReader) reader = db_read(call->server->readers, error);
     return reader.db &&
-           call_reply(call, status, job_to_json(call->server, reader.db, job, JOB_ALL_KEYS, error));
+           call_reply(call, status, job_to_json(call, reader.db, job, JOB_ALL_KEYS, error));
 }
 
 Job *call_job(const Call *call, GError **error)

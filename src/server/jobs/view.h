@@ -16,7 +16,7 @@ bool job_keys_parse(const char *names, JobKeys *keys, GError **error);
 /* Whether a job from job_summary_from_row() has them all. */
 bool job_keys_are_in_summary(JobKeys keys);
 
-json_t *job_to_json(Server *server, Db *db, const Job *job, JobKeys keys, GError **error);
+json_t *job_to_json(const Call *call, Db *db, const Job *job, JobKeys keys, GError **error);
 
 bool call_reply_job(Call *call, int status, const Job *job, GError **error);
 

@@ -3,6 +3,9 @@
 
 #include "server/server.h"
 
+/* Stands for a gap, of the size that is given. */
+#define LOG_GAP_NOTICE "[berth: %s of output was dropped here]"
+
 char *log_path(const Server *server, WorkerId worker);
 
 /* The log's folder, or -1 if the worker has printed nothing. */

@@ -46,7 +46,7 @@ static GBytes *next_piece(Download *download)
         return g_steal_pointer(&piece);
     }
     g_autofree char *dropped = size_format_rounded(start - download->offset);
-    char *notice = g_strdup_printf("\n[berth: %s of output was dropped here]\n", dropped);
+    char *notice = g_strdup_printf("\n" LOG_GAP_NOTICE "\n", dropped);
     download->offset = start;
     return g_bytes_new_take(notice, strlen(notice));
 }
@@ -72,8 +72,16 @@ static ssize_t read_download(void *data, void *buffer, size_t size)
 bool get_log(Call *call, GError **error)
 {
     WorkerId worker;
-    if (!choose_worker(call, &worker, error)) {
+    bool as_file = false;
+    if (!choose_worker(call, &worker, error) ||
+        !call_query_bool(call, "download", &as_file, error)) {
         return false;
+    }
+    if (as_file) {
+        g_autofree char *disposition =
+            g_strdup_printf("attachment; filename=\"job-%" PRId64 "-attempt-%d-worker-%d.log\"",
+                            worker.job, worker.attempt, worker.rank);
+        http_add_header(call->http, "Content-Disposition", disposition);
     }
     Download *download = g_new0(Download, 1);
     download->folder = log_open(call->server, worker);

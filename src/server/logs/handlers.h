@@ -3,4 +3,4 @@
 
 #include "server/api/call.h"
 
-Handler get_log, get_log_part, read_log_lines;
+Handler get_log, get_log_part, read_log_lines, get_log_window, find_in_log;

@@ -7,6 +7,7 @@
 #include "server/runner/launch.h"
 #include "server/runner/report.h"
 #include "server/runner/run.h"
+#include "server/runner/standing.h"
 
 #include <signal.h>
 
@@ -129,11 +130,8 @@ static bool is_overdue(const Member *member)
            clock_now_ms() > MAX(run->job->kill_at_ms, run->known_since_ms) + OVERDUE_MS;
 }
 
-void member_advance(Member *member)
+static void take_step(Member *member)
 {
-    if (member->phase == PHASE_FOLDERS || member->phase == PHASE_OVER) {
-        return;
-    }
     Nodes *nodes = member->run->server->nodes;
     bool ended_unreported = member->phase == PHASE_CONTAINED && member->exited &&
                             nodes_is_silent(nodes, member_node(member));
@@ -146,6 +144,14 @@ void member_advance(Member *member)
     } else if (member->phase == PHASE_CONTAINED) {
         steer_container(member);
     }
+}
+
+void member_advance(Member *member)
+{
+    if (member->phase != PHASE_FOLDERS && member->phase != PHASE_OVER) {
+        take_step(member);
+    }
+    standing_keep_up(member);
 }
 
 void member_folders_made(Member *member, const char *failure)
@@ -238,12 +244,11 @@ static void note_ready(Member *member, const json_t *message)
     member->launcher_ready = !member->run->gang || json_get_bool(message, "met");
 }
 
-static void note_start(Member *member, int64_t started_ms)
+static void note_location(Member *member, json_t *message)
 {
-    const Run *run = member->run;
-    member->started = true;
-    if (run->job->state == JOB_STARTING) {
-        report_start(run->server, member->id, started_ms);
+    standing_locate(member, json_object_get(message, "addresses"));
+    if (member->run->gang) {
+        gang_locate(member->run->gang, member->id.rank, message);
     }
 }
 
@@ -261,8 +266,8 @@ void member_hear(Member *member, json_t *message)
     const char *type = json_get_text(message, "type") ?: "";
     if (g_str_equal(type, "prepared")) {
         note_prepared(member, message);
-    } else if (g_str_equal(type, "located") && run->gang && member->phase < PHASE_DRAINING) {
-        gang_locate(run->gang, member->id.rank, message);
+    } else if (g_str_equal(type, "located") && member->phase < PHASE_DRAINING) {
+        note_location(member, message);
     } else if (g_str_equal(type, "remark")) {
         note_remark(member, json_get_text(message, "about"));
     } else if (g_str_equal(type, "numbers")) {
@@ -272,7 +277,8 @@ void member_hear(Member *member, json_t *message)
     } else if (g_str_equal(type, "ready")) {
         note_ready(member, message);
     } else if (g_str_equal(type, "started")) {
-        note_start(member, json_get_integer(message, "at"));
+        member->started = true;
+        standing_start(member, json_get_integer(message, "at"));
     } else if (g_str_equal(type, "failed") && is_starting(member, message)) {
         note_failure(member, json_get_text(message, "message") ?: "the node could not prepare it");
     } else if (g_str_equal(type, "finished") && member->phase == PHASE_DRAINING) {
@@ -291,5 +297,6 @@ void member_clear_away(const Member *member)
 void member_clear(Member *member)
 {
     json_decref(member->prepared);
+    g_free(member->addresses);
     g_free(member->ending.failure);
 }

@@ -25,9 +25,10 @@ typedef struct {
     WorkerId id;
     Phase phase;
     bool container_up, launcher_ready, started;
-    bool devices_reported;
+    bool devices_reported, end_reported;
     bool exited;      /* By its launcher's word. */
     json_t *prepared; /* The agent's latest answer to `prepare`. */
+    char *addresses;  /* A JSON list, from when the agent tells them until they are reported. */
     Ending ending;
 } Member;
 

@@ -14,6 +14,7 @@ struct Report {
     Ending ending;
     Remark remark;
     char *devices, *progress;
+    WorkerNote note;
 };
 
 static void report_free(void *data)
@@ -22,6 +23,7 @@ static void report_free(void *data)
     g_free(report->ending.failure);
     g_free(report->devices);
     g_free(report->progress);
+    g_free(report->note.addresses);
     g_free(report);
 }
 
@@ -37,6 +39,7 @@ static Report *report_copy(Report report)
 {
     report.ending.failure = g_strdup(report.ending.failure);
     report.devices = g_strdup(report.devices);
+    report.note.addresses = g_strdup(report.note.addresses);
     return g_memdup2(&report, sizeof report);
 }
 
@@ -50,9 +53,28 @@ static bool mark_running(Txn *txn, Job *job, const Report *report, GError **erro
     return job_mark_running(txn, job, report->ending.started_ms, error);
 }
 
-void report_start(Server *server, WorkerId worker, int64_t started_ms)
+static bool start(Txn *txn, Job *job, const Report *report, GError **error)
 {
-    post(server, (Report){worker, mark_running, .ending.started_ms = started_ms});
+    return mark_running(txn, job, report, error) &&
+           ledger_note_worker(txn, report->worker, &report->note, error);
+}
+
+void report_start(Server *server, WorkerId worker, int64_t started_ms, const WorkerNote *note)
+{
+    post(server, (Report){worker, start, .ending.started_ms = started_ms, .note = *note});
+}
+
+/* It does without the job, whose reading takes as long as its gang is large. */
+static bool note_worker(Txn *txn, void *data, GError **error)
+{
+    const Report *report = data;
+    return ledger_note_worker(txn, report->worker, &report->note, error);
+}
+
+void report_worker(Server *server, WorkerId worker, const WorkerNote *note)
+{
+    writer_post(server->writer, note_worker, report_copy((Report){worker, .note = *note}),
+                report_free);
 }
 
 static bool stop_at_limit(Txn *txn, Job *job, const Report *report G_GNUC_UNUSED, GError **error)

@@ -2,11 +2,14 @@
  * until it commits, and is ignored if the attempt is no longer the job's current one. */
 #pragma once
 
+#include "server/jobs/ledger.h"
 #include "server/jobs/remarks.h"
 #include "server/jobs/verdict.h"
 #include "server/server.h"
 
-void report_start(Server *server, WorkerId worker, int64_t started_ms);
+/* The note comes with the start, so that the two cost one commit. */
+void report_start(Server *server, WorkerId worker, int64_t started_ms, const WorkerNote *note);
+void report_worker(Server *server, WorkerId worker, const WorkerNote *note);
 void report_time_limit(Server *server, WorkerId worker);
 void report_failure(Server *server, WorkerId worker, const Ending *ending);
 void report_work_done(Server *server, WorkerId worker, const Ending *ending);

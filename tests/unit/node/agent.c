@@ -122,6 +122,7 @@ static void test_a_babbling_launcher_is_reported_once(Node *node)
         g_assert_true(fd_write_all(fd, started, sizeof started));
     }
     node_send(node, "finish", NULL);
+    json_decref(link_end_expect(node->server, "located"));
     json_decref(link_end_expect(node->server, "ready"));
     json_decref(link_end_expect(node->server, "started"));
     json_decref(link_end_expect(node->server, "finished"));

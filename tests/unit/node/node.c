@@ -86,7 +86,7 @@ static bool is(const json_t *message, const char *type)
 
 static void keep(Node *node, const json_t *message)
 {
-    if (is(message, "started") || is(message, "exited")) {
+    if (is(message, "located") || is(message, "started") || is(message, "exited")) {
         return;
     }
     g_assert_cmpstr(json_get_text(message, "type"), ==, "log");
