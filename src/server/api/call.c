@@ -54,12 +54,8 @@ static GBytes *encode(json_t *body)
     return g_bytes_new_take(text, length + 1);
 }
 
-bool call_reply(Call *call, int status, json_t *body)
+bool call_reply_encoded(Call *call, int status, GBytes *plain)
 {
-    if (!body) {
-        return false;
-    }
-    g_autoptr(GBytes) plain = encode(body);
     bool worth_it = g_bytes_get_size(plain) >= COMPRESSED_BYTES_MIN &&
                     gzip_is_accepted(http_request_header(call->http, "Accept-Encoding"));
     g_autoptr(GBytes) packed = worth_it ? gzip_compress(plain) : NULL;
@@ -69,6 +65,12 @@ bool call_reply(Call *call, int status, json_t *body)
     }
     http_respond(call->http, status, "application/json", packed ?: plain);
     return true;
+}
+
+bool call_reply(Call *call, int status, json_t *body)
+{
+    g_autoptr(GBytes) plain = body ? encode(body) : NULL;
+    return plain && call_reply_encoded(call, status, plain);
 }
 
 bool call_reply_secret(Call *call, int status, json_t *body)

@@ -44,6 +44,9 @@ bool call_deadline(const Call *call, int64_t *deadline_ms, GError **error);
 /* Takes over `body`. A NULL one means that making it failed: nothing is sent, and this is false. */
 bool call_reply(Call *call, int status, json_t *body);
 
+/* For JSON that is text already. Always true. */
+bool call_reply_encoded(Call *call, int status, GBytes *plain);
+
 /* The same, but never compressed, since the size would then tell something of the secret. */
 bool call_reply_secret(Call *call, int status, json_t *body);
 

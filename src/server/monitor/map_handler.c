@@ -138,10 +138,14 @@ bool get_map(Call *call, GError **error)
     if (!overview) {
         return false;
     }
-    json_t *nodes = json_array();
-    for (guint i = 0; i < overview->nodes->len; i++) {
-        json_array_append_new(nodes,
-                              node_to_json(call->server, overview, overview->nodes->pdata[i]));
+    /* A node at a time, since a large site's whole tree would be ten times the size of its text. */
+    GString *text = g_string_new("{\"nodes\":[");
+    const char *separator = "";
+    for (const NodeView *node; (node = overview_next(overview)); separator = ",") {
+        g_autoptr(json_t) json = node_to_json(call->server, overview, node);
+        g_autofree char *encoded = json_encode(json);
+        g_string_append(g_string_append(text, separator), encoded);
     }
-    return call_reply(call, 200, json_pack("{so}", "nodes", nodes));
+    g_autoptr(GBytes) body = g_string_free_to_bytes(g_string_append(text, "]}\n"));
+    return call_reply_encoded(call, 200, body);
 }

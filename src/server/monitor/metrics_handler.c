@@ -165,8 +165,8 @@ bool get_metrics(Call *call, GError **error)
     Exposition all = {by_name, families};
     Reading counts = site_counts(call->server);
     add_reading(&all, "", NULL, &counts);
-    for (guint i = 0; i < overview->nodes->len; i++) {
-        add_node(&all, overview->nodes->pdata[i]);
+    for (const NodeView *node; (node = overview_next(overview));) {
+        add_node(&all, node);
     }
     GHashTableIter each;
     g_hash_table_iter_init(&each, overview->scene->jobs);

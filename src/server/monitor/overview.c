@@ -8,6 +8,11 @@ enum {
     WHOLE_CARD = 1000
 };
 
+typedef struct {
+    const Job *job;
+    int rank;
+} Tenant;
+
 static NodeView *node_view_new(const Server *server, const Scene *scene, Rows *row)
 {
     NodeDescription *description = node_description_from_row(server, row);
@@ -30,9 +35,8 @@ static size_t card_count(const NodeView *node)
     return node->description->facts.gpu_count;
 }
 
-static void node_view_free(void *data)
+static void node_view_free(NodeView *node)
 {
-    NodeView *node = data;
     for (size_t i = 0; i < card_count(node); i++) {
         g_clear_pointer(&node->cards[i].holders, g_array_unref);
     }
@@ -69,8 +73,6 @@ static void add_holder(CardView *card, Holder holder)
 static void add_worker(NodeView *node, const Job *job, int rank)
 {
     resources_add(&node->allocated, request_of_rank(&job->request, rank), 1);
-    node->job_count += node->last_job != job;
-    node->last_job = job;
     char *const *ids = job->placement->workers[rank].gpus;
     for (guint own = 0; ids[own]; own++) {
         for (CardView *card = node->cards; card < node->cards + card_count(node); card++) {
@@ -82,23 +84,34 @@ static void add_worker(NodeView *node, const Job *job, int rank)
     }
 }
 
-static void add_workers(const Overview *overview)
+/* `tenants` may be NULL. */
+static void add_workers(NodeView *node, const GArray *tenants)
 {
-    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < overview->nodes->len; i++) {
-        NodeView *node = overview->nodes->pdata[i];
-        g_hash_table_insert(by_name, (char *)node->description->facts.name, node);
+    for (guint i = 0; tenants && i < tenants->len; i++) {
+        const Tenant *tenant = &g_array_index(tenants, Tenant, i);
+        node->job_count += i == 0 || tenant[-1].job != tenant->job;
+        add_worker(node, tenant->job, tenant->rank);
     }
+}
+
+static GHashTable *list_tenants(const Scene *scene)
+{
+    GHashTable *by_node =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
     GHashTableIter each;
-    g_hash_table_iter_init(&each, overview->scene->jobs);
+    g_hash_table_iter_init(&each, scene->jobs);
     for (const Job *job; g_hash_table_iter_next(&each, NULL, (void **)&job);) {
         for (int rank = 0; rank < job->placement->count; rank++) {
-            NodeView *node = g_hash_table_lookup(by_name, job->placement->workers[rank].node);
-            if (node) {
-                add_worker(node, job, rank);
+            char *node = job->placement->workers[rank].node;
+            GArray *tenants = g_hash_table_lookup(by_node, node);
+            if (!tenants) {
+                tenants = g_array_new(false, false, sizeof(Tenant));
+                g_hash_table_insert(by_node, node, tenants);
             }
+            g_array_append_vals(tenants, &(Tenant){job, rank}, 1);
         }
     }
+    return by_node;
 }
 
 bool node_view_has_card(const NodeView *node, const CardSample *sample)
@@ -164,23 +177,28 @@ Overview *overview_take(const Call *call, GError **error)
 {
     const Server *server = call->server;
     g_autoptr(Overview) overview = g_new(Overview, 1);
+    Scene *scene = monitor_scene(server->monitor);
     *overview = (Overview){
-        monitor_scene(server->monitor),
+        server,
+        scene,
         db_pool_query(server->readers, "SELECT * FROM nodes ORDER BY name", NULL, error),
-        g_ptr_array_new_with_free_func(node_view_free),
+        list_tenants(scene),
     };
-    if (!overview->rows || !find_visible(call, overview, error)) {
+    return overview->rows && find_visible(call, overview, error) ? g_steal_pointer(&overview)
+                                                                 : NULL;
+}
+
+const NodeView *overview_next(Overview *overview)
+{
+    g_clear_pointer(&overview->node, node_view_free);
+    if (!rows_next(overview->rows)) {
         return NULL;
     }
-    while (rows_next(overview->rows)) {
-        g_ptr_array_add(overview->nodes, node_view_new(server, overview->scene, overview->rows));
-    }
-    add_workers(overview);
-    for (guint i = 0; i < overview->nodes->len; i++) {
-        pair_cards(overview->nodes->pdata[i], engine_info(server->engine)->has_nodes);
-        mark_taken(overview->nodes->pdata[i]);
-    }
-    return g_steal_pointer(&overview);
+    NodeView *node = node_view_new(overview->server, overview->scene, overview->rows);
+    add_workers(node, g_hash_table_lookup(overview->tenants, node->description->facts.name));
+    pair_cards(node, engine_info(overview->server->engine)->has_nodes);
+    mark_taken(node);
+    return overview->node = node;
 }
 
 bool overview_shows(const Overview *overview, const Job *job)
@@ -190,7 +208,8 @@ bool overview_shows(const Overview *overview, const Job *job)
 
 void overview_free(Overview *overview)
 {
-    g_ptr_array_unref(overview->nodes);
+    g_clear_pointer(&overview->node, node_view_free);
+    g_hash_table_unref(overview->tenants);
     g_clear_pointer(&overview->visible, g_hash_table_unref);
     g_clear_pointer(&overview->rows, rows_free);
     scene_free(overview->scene);

@@ -26,18 +26,24 @@ typedef struct {
     const NodeSample *sample; /* Or NULL. */
     Resources allocated;      /* Its CPUs and memory. */
     int job_count;
-    const Job *last_job; /* For counting them. */
     CardView *cards;
 } NodeView;
 
 typedef struct {
+    const Server *server;
     Scene *scene;
     Rows *rows;
-    GPtrArray *nodes;    /* NodeView, by name. */
+    GHashTable *tenants; /* For each node's name, an array of the workers there. */
     GHashTable *visible; /* The ids of the jobs that the caller may see; NULL for all. */
+    NodeView *node;
 } Overview;
 
 Overview *overview_take(const Call *call, GError **error);
+
+/* In order of name, and NULL after the last. Each lasts until the next call, which keeps a large
+ * site small in memory. */
+const NodeView *overview_next(Overview *overview);
+
 bool overview_shows(const Overview *overview, const Job *job);
 
 /* Whether one of the node's cards has that sample. */
