@@ -51,9 +51,15 @@ static json_t *read_page(Db *db, const Listing *listing, const GArray *values, s
     return json_pack("{sO ss?}", "items", items, "next", next);
 }
 
-static bool add_total(Db *db, const Listing *listing, const GArray *values, json_t *page,
-                      GError **error)
+static bool add_total(const Call *call, Db *db, const Listing *listing, const GArray *values,
+                      json_t *page, GError **error)
 {
+    /* A search that finds little has just read every row, and need not do so again. */
+    if (!call_query(call, "after") && !listing->skipped && !json_has_value(page, "next")) {
+        size_t all = json_array_size(json_object_get(page, "items"));
+        json_object_set_new(page, "total", json_integer((json_int_t)all));
+        return true;
+    }
     g_autoptr(Rows) count = db_query_one(db, listing->count_sql, (const DbValue *)values->data,
                                          error, "nothing was counted");
     if (count) {
@@ -75,6 +81,7 @@ bool call_reply_page(Call *call, const Listing *listing, GError **error)
     }
     g_auto(DbReader) reader = db_read(call->server->readers, error);
     g_autoptr(json_t) page = reader.db ? read_page(reader.db, listing, values, limit, error) : NULL;
-    return page && (!listing->count_sql || add_total(reader.db, listing, values, page, error)) &&
+    return page &&
+           (!listing->count_sql || add_total(call, reader.db, listing, values, page, error)) &&
            call_reply(call, 200, g_steal_pointer(&page));
 }

@@ -17,6 +17,7 @@ typedef struct {
     /* $1 is the key to go on after, and $2 the limit. `values` (optional) follow from $3. */
     const char *sql;
     const char *count_sql; /* Optional: gives the page a `total`, from a column of that name. */
+    int64_t skipped;       /* By an OFFSET in `sql`. */
     const DbValue *values;
     RowToJson *to_json;
     void *data;

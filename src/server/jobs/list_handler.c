@@ -13,7 +13,7 @@ enum {
 };
 
 /* Appends the states in the table's order, so that there are few distinct statements. */
-static bool filter_states(GString *sql, const char *names, GError **error)
+static bool filter_states(GString *sql, const char *names, bool *any_finished, GError **error)
 {
     bool wanted[JOB_STATE_COUNT] = {0};
     g_auto(GStrv) list = g_strsplit(names, ",", -1);
@@ -26,6 +26,7 @@ static bool filter_states(GString *sql, const char *names, GError **error)
                         *name);
         }
         wanted[state] = true;
+        *any_finished |= job_state_is_finished(state);
     }
     const char *separator = " AND j.state IN (";
     for (JobState state = 0; state < JOB_STATE_COUNT; state++) {
@@ -66,26 +67,6 @@ static char *like_part(const char *text)
     " AND ($7 IS NULL OR j.id = $8 OR lower(j.name) LIKE (SELECT lower($7)) ESCAPE '!'"            \
     " OR j.user_id IN (SELECT id FROM users WHERE lower(name) LIKE lower($7) ESCAPE '!'))"
 
-/* The FROM and WHERE that find the jobs `j` that the call asks for. */
-static char *matching_jobs(const Call *call, GError **error)
-{
-    g_autoptr(GString) sql = g_string_new(" FROM jobs j WHERE 1 = 1");
-    const char *states = call_query(call, "state");
-    if (states && !filter_states(sql, states, error)) {
-        return NULL;
-    }
-    if (!call->actor.administrator) {
-        g_string_append(sql, " AND " JOB_IS_VISIBLE_TO("$3"));
-    }
-    if (call_query(call, "user")) {
-        g_string_append(sql, " AND j.user_id = (SELECT id FROM users WHERE name = $4)");
-    }
-    if (call_query(call, "name") || call_query(call, "pool") || call_query(call, "search")) {
-        g_string_append(sql, BY_TEXT);
-    }
-    return g_strdup(sql->str);
-}
-
 typedef struct {
     const Call *call;
     JobKeys keys;
@@ -115,6 +96,34 @@ static bool read_options(const Call *call, JobListing *jobs, GError **error)
     return true;
 }
 
+/* The FROM and WHERE that find the jobs `j` that the call asks for. */
+static char *matching_jobs(const JobListing *jobs, GError **error)
+{
+    const Call *call = jobs->call;
+    const char *states = call_query(call, "state");
+    bool any_finished = !states || !*states;
+    g_autoptr(GString) terms = g_string_new("1 = 1");
+    if (states && !filter_states(terms, states, &any_finished, error)) {
+        return NULL;
+    }
+    if (!call->actor.administrator) {
+        g_string_append(terms, " AND " JOB_IS_VISIBLE_TO("$3"));
+    }
+    if (call_query(call, "user")) {
+        g_string_append(terms, " AND j.user_id = (SELECT id FROM users WHERE name = $4)");
+    }
+    if (call_query(call, "name") || call_query(call, "pool") || call_query(call, "search")) {
+        g_string_append(terms, BY_TEXT);
+    }
+    /* To go through much of the history, a scan of jobs_for_listing is several times quicker than
+     * an index that leads to each row. The planner cannot see through a CASE to choose one. */
+    bool goes_far =
+        any_finished && (jobs->with_total || jobs->offset || call_query(call, "search"));
+    return goes_far
+               ? g_strconcat(" FROM jobs j WHERE CASE WHEN ", terms->str, " THEN 1 END = 1", NULL)
+               : g_strconcat(" FROM jobs j WHERE ", terms->str, NULL);
+}
+
 static json_t *listed_job(Db *db, Rows *row, void *data, GError **error)
 {
     const JobListing *listing = data;
@@ -126,7 +135,7 @@ bool list_jobs(Call *call, GError **error)
 {
     JobListing jobs = {call, JOB_ALL_KEYS};
     g_autofree char *matching =
-        read_options(call, &jobs, error) ? matching_jobs(call, error) : NULL;
+        read_options(call, &jobs, error) ? matching_jobs(&jobs, error) : NULL;
     if (!matching) {
         return false;
     }
@@ -144,6 +153,7 @@ bool list_jobs(Call *call, GError **error)
         .key = PAGE_BY_ID_DESCENDING,
         .sql = sql,
         .count_sql = jobs.with_total ? count_sql : NULL,
+        .skipped = jobs.offset,
         .values = WITH(INT(call->actor.user_id), TEXT(call_query(call, "user")), TEXT(name_pattern),
                        TEXT(call_query(call, "pool")), TEXT(search_pattern), INT(searched_id),
                        INT(jobs.offset)),
