@@ -121,7 +121,7 @@ def test_without_root_it_says_so_and_runs_plain_processes_for_one_user(make_site
     os.chown(site.state, 65534, 65534)
     admin = site.start().admin
 
-    assert "single-user mode" in site.log_file.read_text()
+    wait_until(lambda: "single-user mode" in site.log_file.read_text(), "the warning")
     ran = admin.berth("run", "--", "id", "-u")
     assert ran.stdout == "65534\n" and "single-user" in ran.stderr
     assert admin.job(1)["single_user"]
