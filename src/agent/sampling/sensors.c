@@ -68,7 +68,8 @@ static void collect_xids(Sensors *sensors)
     for (int i = 0; i < XIDS_PER_READ_MAX && sensors->events &&
                     sensors->nvml->await_event(sensors->events, &event, 0) == NVML_SUCCESS;
          i++) {
-        for (Card *card = sensors->cards; card < sensors->cards + sensors->count; card++) {
+        for (unsigned index = 0; index < sensors->count; index++) {
+            Card *card = &sensors->cards[index];
             if (card->device != event.device || event.type != NVML_EVENT_XID) {
                 continue;
             }

@@ -34,7 +34,8 @@ static void add(json_t *findings, const char *kind, json_t *message, json_t *val
 static GpuCrew gpu_crew(const Evidence *evidence)
 {
     GpuCrew crew = {0};
-    for (const Conduct *one = evidence->workers; one < evidence->workers + evidence->count; one++) {
+    for (int rank = 0; rank < evidence->count; rank++) {
+        const Conduct *one = &evidence->workers[rank];
         if (!isnan(one->gpu_utilisation)) {
             crew.workers++;
             crew.cards += one->cards;

@@ -92,8 +92,8 @@ static void add_reading(Exposition *all, const char *scope, const GString *label
 
 static void add_cards(Exposition *all, const char *node, const NodeSample *sample)
 {
-    for (const CardSample *card = sample->cards; card < sample->cards + sample->card_count;
-         card++) {
+    for (size_t i = 0; i < sample->card_count; i++) {
+        const CardSample *card = &sample->cards[i];
         g_autoptr(GString) labels = g_string_new("");
         add_label(labels, "node", node);
         add_label(labels, "gpu", card->id);

@@ -75,7 +75,8 @@ static void add_worker(NodeView *node, const Job *job, int rank)
     resources_add(&node->allocated, request_of_rank(&job->request, rank), 1);
     char *const *ids = job->placement->workers[rank].gpus;
     for (guint own = 0; ids[own]; own++) {
-        for (CardView *card = node->cards; card < node->cards + card_count(node); card++) {
+        for (size_t i = 0; i < card_count(node); i++) {
+            CardView *card = &node->cards[i];
             if (g_str_equal(card->facts->id, ids[own])) {
                 add_holder(card, (Holder){job, share_of_card(job, rank, card->facts)});
                 card->device = worker_device(job, rank, own);
@@ -128,14 +129,15 @@ bool node_view_has_card(const NodeView *node, const CardSample *sample)
  * reported, and the free ones are the rest, in order, unless a held one may be among those. */
 static void pair_cards(NodeView *node, bool are_places)
 {
-    CardView *end = node->cards + card_count(node);
     bool rest_are_free = are_places;
-    for (CardView *card = node->cards; card < end; card++) {
+    for (size_t i = 0; i < card_count(node); i++) {
+        CardView *card = &node->cards[i];
         card->sample = node_sample_card(node->sample, card->device ?: card->facts->id);
         rest_are_free &= card->sample || !card->holders;
     }
     size_t next = 0, count = rest_are_free && node->sample ? node->sample->card_count : 0;
-    for (CardView *card = node->cards; card < end; card++) {
+    for (size_t i = 0; i < card_count(node); i++) {
+        CardView *card = &node->cards[i];
         for (; !card->holders && !card->sample && next < count; next++) {
             const CardSample *sample = &node->sample->cards[next];
             card->sample = node_view_has_card(node, sample) ? NULL : sample;
