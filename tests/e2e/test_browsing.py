@@ -56,6 +56,7 @@ def test_a_member_learns_only_the_number_of_a_job_in_their_way(site):
     why = f"/jobs/{victim}/why"
     assert eve.api("GET", why).json["holders"] == [{"id": holder, "user": None, "gpus": 8}]
     paths = [why, f"/jobs/{victim}/events", "/jobs", "/quotas", "/pools", "/nodes", "/doctor"]
+    paths += ["/queue", "/map", "/status"]
     told = [eve.api("GET", path).body for path in paths]
     trial = {"command": "true", "gpus": 1, "preemptible": True}
     told.append(eve.api("POST", "/jobs/dry-run", trial).body)

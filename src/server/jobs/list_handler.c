@@ -63,8 +63,10 @@ static char *like_part(const char *text)
 
 /* No index narrows these, so they are one clause, and there are fewer distinct statements. */
 #define BY_TEXT                                                                                    \
-    " AND ($5 IS NULL OR j.name LIKE $5 ESCAPE '!') AND ($6 IS NULL OR j.pool = $6)"               \
-    " AND ($7 IS NULL OR j.id = $8 OR lower(j.name) LIKE (SELECT lower($7)) ESCAPE '!'"            \
+    " AND (CAST($5 AS TEXT) IS NULL OR j.name LIKE $5 ESCAPE '!')"                                 \
+    " AND (CAST($6 AS TEXT) IS NULL OR j.pool = $6)"                                               \
+    " AND (CAST($7 AS TEXT) IS NULL OR j.id = $8"                                                  \
+    " OR lower(j.name) LIKE (SELECT lower($7)) ESCAPE '!'"                                         \
     " OR j.user_id IN (SELECT id FROM users WHERE lower(name) LIKE lower($7) ESCAPE '!'))"
 
 typedef struct {
