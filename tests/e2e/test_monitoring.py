@@ -116,7 +116,8 @@ def test_readings_outlast_a_crash_and_a_broken_disk_and_go_with_their_job(make_s
     assert 0 < finding["values"]["peak_bytes"] < 64 * MIB
     assert finding["message"] in admin.berth("show", job).stdout
 
-    assert status_of(admin, "agents")["status"] == status_of(admin, "readings")["status"] == "ok"
+    wait_until(lambda: status_of(admin, "agents")["status"] == "ok", "the agent's readings")
+    assert status_of(admin, "readings")["status"] == "ok"
     broken = site.state / "readings/site/all"
     broken.with_name("full").symlink_to("/dev/full")
     broken.with_name("full").rename(broken)

@@ -26,7 +26,7 @@ bool monitor_discard_node(Txn *txn, const char *node, GError **error);
 Scene *monitor_scene(Monitor *monitor);
 
 /* A job's `usage`. */
-json_t *monitor_usage(Monitor *monitor, int64_t job);
+json_t *monitor_usage(Monitor *monitor, int64_t id);
 
 ReadingStore *monitor_store(const Monitor *monitor);
 

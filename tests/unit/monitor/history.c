@@ -123,7 +123,7 @@ static void test_damage_costs_only_its_own_block(void)
             file->data[first->len + place - second->len] ^= 0x81;
         }
         g_byte_array_append(file, third->data, third->len);
-        g_byte_array_append(file, second->data, place % second->len);
+        g_byte_array_append(file, second->data, place / 2);
         g_autoptr(History) history = blocks_decode(file->data, file->len);
         expect(history, 0, PERIOD_MS, "[1,null,3,null]");
     }
