@@ -638,7 +638,7 @@ paths:
       operationId: submitJob
       summary: Submit a job. It is durable when this answers.
       x-permission: user
-      parameters: &idempotent [{$ref: "#/components/parameters/idempotencyKey"}]
+      parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       requestBody: &spec
         content:
           application/json: {schema: {$ref: "#/components/schemas/JobSpec"}}
@@ -751,7 +751,12 @@ paths:
       operationId: cloneJob
       summary: Submit the same spec and code as the caller's own job, with the body laid over it. Dependencies and `begin` are not inherited.
       x-permission: job-operate
-      parameters: *idempotent
+      parameters:
+        - {$ref: "#/components/parameters/idempotencyKey"}
+        - name: replace
+          in: query
+          description: The body is the whole spec. It may name the original's snapshot, and an unchanged image stays pinned.
+          schema: *boolean
       requestBody: *spec
       responses: *submitted
   /jobs/{id}/shares/{name}:

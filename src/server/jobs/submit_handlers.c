@@ -22,7 +22,8 @@ enum {
 typedef struct {
     Call *call;
     JobSpec *spec;
-    Job *original; /* Of a clone. */
+    Job *original;    /* Of a clone. */
+    bool keeps_image; /* The very one that the original ran on. */
     const char *idempotency_key;
     char *request_sha256;
     Job *job;
@@ -111,12 +112,11 @@ static Job *draft_job(const Submission *submission)
     return job;
 }
 
-/* A clone that names no image gets the very one that the original ran on. */
 static bool choose_image(Db *db, const Submission *submission, Job *job, GError **error)
 {
     const Call *call = submission->call;
     const Job *original = submission->original;
-    if (original && original->image_digest && !json_get_text(call->body->root, "image")) {
+    if (submission->keeps_image && original->image_digest) {
         job->image = g_strdup(original->image);
         job->image_digest = g_strdup(original->image_digest);
         return true;
@@ -283,8 +283,18 @@ static JobSpec *inherit_spec(const Job *original, const Actor *actor, GError **e
 
 bool clone_job(Call *call, GError **error)
 {
+    bool replaces = false;
+    if (!call_query_bool(call, "replace", &replaces, error)) {
+        return false;
+    }
     g_auto(Submission) submission = {.call = call, .original = call_job(call, error)};
-    submission.spec =
+    g_autoptr(JobSpec) inherited =
         submission.original ? inherit_spec(submission.original, &call->actor, error) : NULL;
-    return submission.spec && submit(&submission, error);
+    if (!inherited) {
+        return false;
+    }
+    const char *image = json_get_text(call->body->root, "image");
+    submission.keeps_image = replaces ? g_strcmp0(image, inherited->image) == 0 : !image;
+    submission.spec = replaces ? job_spec_new() : g_steal_pointer(&inherited);
+    return submit(&submission, error);
 }
