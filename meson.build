@@ -40,6 +40,7 @@ if with_server
   subdir('src/engine')
   subdir('src/launcher')
   subdir('src/agent')
+  subdir('web')
   subdir('src/server')
 endif
 subdir('src/cli')

@@ -12,7 +12,7 @@ endforeach
 
 server_needs = [archive_dep, db_dep, engine_dep, http_server_dep, sched_dep, spec_dep, wire_dep,
                 dependency('libsodium'), dependency('zlib')]
-server_lib = static_library('server', embedded,
+server_lib = static_library('server', embedded, console_assets,
   'accounts/group_handlers.c',
   'accounts/groups.c',
   'accounts/passwords.c',
@@ -34,6 +34,7 @@ server_lib = static_library('server', embedded,
   'api/router.c',
   'api/routes.c',
   'api/upload.c',
+  'console/pages.c',
   'gangs/fabric.c',
   'gangs/frameworks.c',
   'gangs/gang.c',

@@ -5,6 +5,7 @@
 #include "server/api/router.h"
 #include "server/api/routes.h"
 #include "server/api/upload.h"
+#include "server/console/pages.h"
 
 #include <string.h>
 
@@ -63,6 +64,9 @@ static bool expect_body(Call *call, GError **error)
 
 static void on_begin(HttpRequest *http, void *server)
 {
+    if (console_respond(http)) {
+        return;
+    }
     Call *call = g_new0(Call, 1);
     call->server = server;
     call->http = http;

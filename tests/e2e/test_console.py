@@ -1,0 +1,73 @@
+"""The web console, in Chromium. Its flows are in web/tests; these start the servers for them."""
+
+import gzip
+import http.client
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from harness import BUILD, ROOT, require, require_programs
+from readings import QUICK, StandInCards
+
+WEB = ROOT / "web"
+
+
+def drive(site, specs, tmp_path, **more):
+    require_programs("chromium")
+    require((WEB / "node_modules").exists(), "what scripts/install-web-packages installs")
+    environment = site.admin.environment(
+        BERTH_TEST_OUTPUT=str(tmp_path / "browser"), CI=os.environ.get("CI"), **more
+    )
+    environment["PATH"] = f"{BUILD}:{environment['PATH']}"
+    command = [shutil.which("node"), "node_modules/@playwright/test/cli.js", "test", *specs]
+    assert subprocess.run(command, cwd=WEB, env=environment, timeout=1200).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "specs",
+    [
+        "one-job",
+        pytest.param("access administration safety", marks=pytest.mark.slow(on="kubernetes")),
+        pytest.param("jobs new-job usability", marks=pytest.mark.slow(on="kubernetes")),
+    ],
+)
+def test_in_a_browser(make_site, tmp_path, specs):
+    site = make_site(config={"sample_seconds": 1})
+    drive(site, [f"tests/{name}.spec.ts" for name in specs.split()], tmp_path)
+
+
+@pytest.mark.local_only("a stand-in for NVML")
+def test_cards_in_a_browser(make_site, tmp_path):
+    cards = StandInCards(tmp_path, 4)
+    site = make_site(containers=False, simulate=None, env=cards.env, config=QUICK)
+    drive(site, ["tests/cards.spec.ts"], tmp_path, STAND_IN_READINGS=str(cards.file))
+
+
+def fetch(site, path, method="GET", **headers):
+    connection = http.client.HTTPConnection("127.0.0.1", site.port)
+    connection.request(method, path, headers={k.replace("_", "-"): v for k, v in headers.items()})
+    with connection.getresponse() as answer:
+        return answer.status, answer.headers, answer.read()
+
+
+def test_the_console_is_small_and_cached_and_leaves_the_api_alone(make_site):
+    site = make_site(containers=False)
+    _, headers, page = fetch(site, "/")
+    assert fetch(site, "/jobs/7/logs?line=3", Accept="text/html")[2] == page
+    assert fetch(site, "/", If_None_Match=headers["ETag"])[0] == 304
+    assert fetch(site, "/", "HEAD")[::2] == (200, b"")
+
+    first_load = 0
+    for path in re.findall(r'(?:src|href)="(/assets/.*?)"', page.decode()):
+        _, headers, packed = fetch(site, path, Accept_Encoding="gzip")
+        assert gzip.decompress(packed) == fetch(site, path)[2]
+        assert "immutable" in headers["Cache-Control"]
+        first_load += len(packed)
+    assert 0 < first_load < 250_000
+
+    for path in ("/api/v1/nothing", "/assets/gone.js"):
+        status, headers, _ = fetch(site, path, Accept="text/html")
+        assert (status, headers["Content-Type"]) == (404, "application/json")
+    assert fetch(site, "/jobs")[0] == fetch(site, "/", "POST")[0] == 404

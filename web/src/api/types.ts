@@ -1,0 +1,309 @@
+/** The API's answers, as far as the console reads them. src/server/openapi.yaml defines them. */
+
+export interface Page<T> {
+  items: T[];
+  next?: string | null;
+  total?: number;
+}
+
+export type Role = "administrator" | "member";
+export type Priority = "normal" | "high" | "highest" | "urgent";
+export type Access = "view" | "operate" | "own";
+export type JobState =
+  "pending" | "starting" | "running" | "stopping" | "succeeded" | "failed" | "stopped";
+
+export interface Session {
+  user: string | null;
+  role: Role | null;
+  csrf: string | null;
+  setup_needed: boolean;
+}
+
+export interface Info {
+  version: string;
+  engine: string;
+  single_user: boolean;
+  single_user_reason: string | null;
+  simulated: boolean;
+  shares: string[];
+  default_image: string;
+  snapshot_bytes_max: number;
+  snapshot_files_max: number;
+}
+
+export interface Check {
+  name: string;
+  status: "ok" | "warning" | "error";
+  detail: string;
+  remedy: string | null;
+}
+
+export interface Amounts {
+  gpus: number;
+  cpus: number;
+  memory_bytes: number;
+}
+
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+export type Spec = Record<string, Json>;
+
+export interface Progress {
+  step: number | null;
+  total_steps: number | null;
+  expected_end_at: string | null;
+  values: Record<string, number | null>;
+}
+
+export interface Usage {
+  cpus: number | null;
+  memory_bytes: number | null;
+  gpu_utilisation: number | null;
+  gpu_memory_bytes: number | null;
+}
+
+export interface JobSummary extends Amounts {
+  id: number;
+  name: string;
+  user: string;
+  state: JobState;
+  reason: string | null;
+  worker_count: number;
+  pool: string;
+  held: boolean;
+  access: Access;
+  submitted_at: string;
+  started_at: string | null;
+  finished_at: string | null;
+  progress: Progress | null;
+  usage: Usage | null;
+}
+
+export interface Job extends JobSummary {
+  attempt: number;
+  exit_code: number | null;
+  failure: { worker: number } | null;
+  time_limit_s: number | null;
+  group: string | null;
+  priority: Priority;
+  preemptible: boolean;
+  simulated: boolean;
+  image: string;
+  image_digest: string | null;
+  spec: Spec;
+  shares: { group: string; access: Access }[];
+}
+
+export interface Worker {
+  rank: number;
+  role: string;
+  node: string;
+  host: string;
+  addresses: string[];
+  state: JobState;
+  exit_code: number | null;
+  gpus: string[];
+  /** Where the node chose the cards, their real ids. */
+  devices?: string[] | null;
+}
+
+export interface JobEvent {
+  at: string;
+  attempt: number;
+  kind: string;
+  message: string;
+}
+
+export interface Explanation extends Amounts {
+  starts_now: boolean;
+  reason: string;
+  expected_start_at: string | null;
+  remedies: string[];
+  fitted: string | null;
+  pool: string;
+  worker_count: number;
+  time_limit_s: number | null;
+}
+
+export interface Finding {
+  kind: string;
+  message: string;
+  values: Partial<Record<string, number>>;
+}
+
+export interface Curve {
+  name: string;
+  steps: (number | null)[];
+  times: number[];
+  values: (number | null)[];
+}
+
+export interface Readings {
+  start: number;
+  step_s: number;
+  series: { metric: string; gpu: string | null; values: (number | null)[] }[];
+}
+
+export interface LogWindow {
+  total: number;
+  line: number;
+  lines: string[];
+  complete: boolean;
+  dropped: { line: number; bytes: number } | null;
+}
+
+export interface LogMatches {
+  lines: number[];
+  total: number;
+}
+
+export interface QueueEntry extends Amounts {
+  position: number | null;
+  job: number | null;
+  name: string | null;
+  user: string | null;
+  group: string | null;
+  pool: string;
+  priority: Priority;
+  preemptible: boolean;
+  held: boolean;
+  worker_count: number;
+  queued_at: string;
+  reason: string | null;
+  expected_start_at: string | null;
+}
+
+export type NodeState = "ready" | "cordoned" | "draining" | "drained";
+
+/** The map leaves out whatever is null, false or empty. */
+export interface MapCard {
+  id: string;
+  /** On Kubernetes the id names a place, and this the card in it. */
+  device?: string;
+  index: number;
+  model?: string;
+  pool?: string;
+  memory_bytes?: number;
+  allocated?: number;
+  utilisation?: number;
+  used_memory_bytes?: number;
+  temperature?: number;
+  power?: number;
+  idle?: boolean;
+  problem?: string;
+  holders?: { job?: number; name?: string; user?: string; fraction: number }[];
+}
+
+export interface MapNode {
+  name: string;
+  cluster?: string;
+  state: NodeState;
+  connected?: boolean;
+  simulated?: boolean;
+  unavailable?: string;
+  problems?: string[];
+  cpus: number;
+  allocated_cpus: number;
+  used_cpus?: number;
+  memory_bytes: number;
+  allocated_memory_bytes: number;
+  used_memory_bytes?: number;
+  jobs?: number;
+  gpus?: MapCard[];
+}
+
+export interface ClusterMap {
+  nodes?: MapNode[];
+}
+
+export interface NodeDetails {
+  name: string;
+  labels: Record<string, string>;
+  data: string[];
+  disk_bytes: number;
+  accelerator: string | null;
+}
+
+export interface User {
+  name: string;
+  role: Role;
+  uid: number;
+  disabled: boolean;
+  has_password: boolean;
+  urgent: boolean;
+  groups: string[];
+  created_at: string;
+}
+
+export interface Group {
+  name: string;
+  owners: string[];
+  members: string[];
+  parent: string | null;
+  weight: number;
+}
+
+export interface Token {
+  id: number;
+  user: string;
+  name: string;
+  token?: string;
+  created_at: string;
+  expires_at: string | null;
+}
+
+export interface Secret {
+  name: string;
+  updated_at: string;
+}
+
+export interface Image {
+  name: string;
+  digest: string;
+  size_bytes: number;
+  created_at: string;
+}
+
+export interface Pool {
+  name: string;
+  purpose: string;
+  groups: string[];
+  order: string;
+  max_time: string | null;
+  size: Amounts;
+  used: Amounts;
+  running: number;
+  queued: number;
+}
+
+export interface Quota {
+  group: string | null;
+  user: string | null;
+  pool: string | null;
+  guaranteed_gpus: number | null;
+  max_gpus: number | null;
+  max_job_gpus: number | null;
+  max_cpus: number | null;
+  max_memory: string | null;
+  max_running: number | null;
+  max_queued: number | null;
+  used: Amounts;
+  running: number;
+  queued: number;
+}
+
+export interface Size {
+  name: string;
+  gpus?: number;
+  gpu_memory?: string;
+  gpu_model?: string;
+  cpus?: number;
+  memory?: string;
+  disk?: string;
+}
+
+export interface MaintenanceWindow {
+  name: string;
+  start: string;
+  end: string;
+  nodes?: string[];
+}

@@ -1,0 +1,42 @@
+/** Every view's address. */
+import type { ComponentChildren } from "preact";
+import { t } from "../lib/i18n";
+import { matchPath } from "../lib/router";
+import { Account } from "../pages/account/Account";
+import { Administration } from "../pages/admin/Administration";
+import { Cluster } from "../pages/cluster/Cluster";
+import { NodePage } from "../pages/cluster/NodePage";
+import { Home } from "../pages/home/Home";
+import { JobPage } from "../pages/job/JobPage";
+import { Jobs } from "../pages/jobs/Jobs";
+import { Queue } from "../pages/jobs/Queue";
+import { NewJob } from "../pages/new-job/NewJob";
+import { Page } from "../ui/Page";
+import { NoSuchPage } from "../ui/States";
+
+const ROUTES: Record<string, (...segments: string[]) => ComponentChildren> = {
+  "/": () => <Home />,
+  "/jobs": () => <Jobs />,
+  "/jobs/new": () => <NewJob />,
+  "/jobs/*/*": (id, tab) => /^\d+$/.test(id) && <JobPage key={id} id={Number(id)} tab={tab} />,
+  "/queue": () => <Queue />,
+  "/cluster/*": (tab) => <Cluster tab={tab} />,
+  "/nodes/*": (name) => name && <NodePage key={name} name={name} />,
+  "/admin/*": (tab) => <Administration tab={tab} />,
+  "/account/*": (tab) => <Account tab={tab} />,
+};
+
+export function viewAt(pathname: string): ComponentChildren {
+  for (const [pattern, view] of Object.entries(ROUTES)) {
+    const segments = matchPath(pattern, pathname);
+    const found = segments && view(...segments);
+    if (found) {
+      return found;
+    }
+  }
+  return (
+    <Page title={t("Not found")}>
+      <NoSuchPage />
+    </Page>
+  );
+}

@@ -1,0 +1,174 @@
+/** The server's commonest reasons, events and errors in Chinese. The first pattern that fits a
+ * whole sentence wins. Its {a}, {b} and {c} are translated in turn; {x} and {y} are names, and stay
+ * as they are; {n} and {m} are amounts. */
+
+const PATTERNS: readonly (readonly [english: string, chinese: string])[] = [
+  // Why a job waits
+  ["waits for {a}; other people's pods use {b}", "等待 {a}；其他 Pod 占用了 {b}"],
+  [
+    "waits for {a}, with {n} free but not together where it fits",
+    "等待 {a}，当前空闲 {n}，但过于分散",
+  ],
+  ["waits for {a}, with {n} free", "等待 {a}，当前空闲 {n}"],
+  ["waits for its turn", "等待调度"],
+  ['waits for its turn in pool "{x}": {a}', "在资源池“{x}”中等待：{a}"],
+  ["waits for its turn: {a}", "等待调度：{a}"],
+  ["waits for its begin time, {x}", "等待设定的开始时间 {x}"],
+  ["waits for the preempted jobs in its place to leave", "等待被抢占的作业退出"],
+  ['waits for the end of the maintenance "{x}", which it would overlap', "等待维护“{x}”结束"],
+  [
+    'waits for nodes that are cordoned or unavailable; see "berth node ls"',
+    "等待已封锁或不可用的节点",
+  ],
+  ["waits for the image {x}", "等待镜像 {x}"],
+  ["waits for job {n} to end", "等待作业 {n} 结束"],
+  ["waits for job {n} to succeed", "等待作业 {n} 成功"],
+  ["waits for job {n} to fail", "等待作业 {n} 失败"],
+  ["waits for job {n}", "等待作业 {n}"],
+  ["waits for {a}: {b}", "等待 {a}：{b}"],
+  [
+    "waits behind job {n}, which {a} and needs the room",
+    "排在作业 {n} 之后，后者{a}且需要这些资源",
+  ],
+  ["was put first by an administrator", "已被管理员置顶"],
+  ["has a higher priority", "优先级更高"],
+  ["is ahead of it", "排位靠前"],
+  ["is held until it is released", "已挂起，解除后才会开始"],
+  ["is held until an administrator releases it", "已挂起，管理员解除后才会开始"],
+  ["has room to start", "资源已就绪"],
+  [
+    "starts once the jobs that are stopped to make room for it have left",
+    "被抢占的作业退出后即开始",
+  ],
+  ["asks for more than any node now has", "申请的资源超过了目前任何节点的容量"],
+  ["cannot start under the present quotas: {a}", "按当前配额无法开始：{a}"],
+  ["{a} can never run: {b}; {x}", "{a} 永远无法运行：{b}；{x}"],
+  ["{a} can never run: {b}", "{a} 永远无法运行：{b}"],
+  [
+    "{a} is using {n} of its guaranteed {m}, and the rest is in use or guaranteed to others",
+    "{a}已用 {n}，保障量为 {m}，其余已被占用或保障给他人",
+  ],
+  ["{a} is using {n} of its {m}", "{a}已用 {n}，上限 {m}"],
+  ["{a} is running {n} of its {m} jobs", "{a}正在运行 {n} 个作业，上限 {m}"],
+  ["{a} has a limit of {b}", "{a}的上限为 {b}"],
+  ["{n} is left beside the {m} kept for others' guarantees", "为他人保障 {m} 后仅剩 {n}"],
+  ["the largest node has {n}", "最大的节点只有 {n}"],
+  ['the largest node in pool "{x}" has {n}', "资源池“{x}”中最大的节点只有 {n}"],
+  ["the nodes have {n} in all, and the largest has {m}", "节点共有 {n}，最大的有 {m}"],
+
+  // What happened to it
+  ["submitted by {x}", "由 {x} 提交"],
+  ["placed on {x}", "分配到 {x}"],
+  ["the command started", "命令已启动"],
+  ["stopped by {x}", "由 {x} 停止"],
+  ["restarted by {x}", "由 {x} 重启"],
+  ["held by {x}", "由 {x} 挂起"],
+  ["released by {x}", "由 {x} 解除挂起"],
+  ["put first by {x}", "由 {x} 置顶"],
+  ["queued again", "重新排队"],
+  ["queued again, in its old place", "按原位置重新排队"],
+  ["queued to retry; {x}", "排队重试；{x}"],
+  ["preempted for job {n}", "被作业 {n} 抢占"],
+  [
+    "room is kept for it as it comes free, so smaller jobs cannot delay it",
+    "已为其预留陆续空出的资源，小作业不会再耽误它",
+  ],
+  ["the jobs that it waited for have ended", "所等待的作业已结束"],
+  ["shared with the group {x}, to view", "已共享给用户组 {x}，可查看"],
+  ["shared with the group {x}, to operate", "已共享给用户组 {x}，可操作"],
+  ["no longer shared with the group {x}", "已取消共享给用户组 {x}"],
+  ["worker {n}: {a}", "实例 {n}：{a}"],
+  ["exited with code {n}", "已退出，退出码 {n}"],
+  [
+    'exited with code 127, a shell\'s "command not found"; see its log',
+    "已退出，退出码 127，即找不到命令；请查看日志",
+  ],
+  ["killed by signal {n} ({x})", "被信号 {n}（{x}）终止"],
+  [
+    "ran out of memory at its limit of {n}; ask for more with {x}",
+    "内存达到上限 {n} 而被终止；可用 {x} 申请更多",
+  ],
+  [
+    "reached its time limit of {n}; ask for more with --time",
+    "达到时限 {n}；可用 --time 申请更长时间",
+  ],
+  ["node {x} stopped answering", "节点 {x} 失去响应"],
+
+  // Health
+  ["it has fallen off the bus", "已掉卡"],
+  ["it needs a reset", "需要重置"],
+  ["it has had {n} uncorrected ECC {x}", "出现过 {n} 次未纠正的 ECC 错误"],
+  ["it reported Xid error {n}", "报告了 Xid 错误 {n}"],
+  ["it has reached {n} °C, at which it slows down", "温度达到 {n} °C，正在降频"],
+  ["server", "服务器"],
+  ["database", "数据库"],
+  ["scheduler", "调度器"],
+  ["engine", "引擎"],
+  ["agents", "节点代理"],
+  ["readings", "监控数据"],
+  ["containers", "容器"],
+  ["disk", "磁盘"],
+  ["berthd {x}, up for {y}", "berthd {x}，已运行 {y}"],
+  ["it answered in {n} ms", "响应时间 {n} 毫秒"],
+  ["{n} running and {m} waiting", "{n} 个运行中，{m} 个排队中"],
+  ["{n} of {m} connected, and {x} sending readings", "已连接 {n} / {m}，其中 {x} 个在上报数据"],
+  ["they take {n} of {m}", "占用 {n}，上限 {m}"],
+
+  // Refusals
+  ["the user name or the password is wrong", "用户名或密码错误"],
+  [
+    "there have been too many wrong passwords; try again in {n} s, or use a token",
+    "密码错误次数过多，请 {n} 秒后重试，或使用令牌",
+  ],
+  ["the token is wrong or was revoked; {x}", "令牌错误或已被吊销"],
+  [
+    "the link is wrong, used or too old; {x}",
+    "链接错误、已使用或已过期，请用 berth console 重新获取",
+  ],
+  ["it is missing or wrong", "未填写或不正确"],
+  ["only an administrator can do this", "只有管理员可以执行此操作"],
+  ["there is no job {n}; {x}", "作业 {n} 不存在"],
+
+  // Parts of the above
+  ["a job with {a}", "需要 {a} 的作业"],
+  ["this job", "此作业"],
+  ['{a} in pool "{x}"', "{a}（资源池“{x}”）"],
+  ['user "{x}"', "用户“{x}”"],
+  ['group "{x}"', "用户组“{x}”"],
+  ["the site", "本站点"],
+  ["{n} workers of {a}", "{n} 个实例，每个 {a}"],
+  ["{n} GPU", "{n} 张 GPU"],
+  ["{n} GPUs", "{n} 张 GPU"],
+  ["{n} CPU", "{n} 个 CPU"],
+  ["{n} CPUs", "{n} 个 CPU"],
+  ["{n} of memory", "{n} 内存"],
+  ["{n} of GPU memory", "{n} 显存"],
+  ["{n} of disk", "{n} 磁盘"],
+];
+
+const HOLE = /\{([a-z])\}/g;
+/* A pattern's cost grows with the square of the length, and no sentence of the server's is longer. */
+const LENGTH_MAX = 400;
+
+const RULES = PATTERNS.map(([english, chinese]) => {
+  const source = english
+    .replace(/[.()]/g, "\\$&")
+    .replace(
+      HOLE,
+      (_, name: string) => `(?<${name}>${"nm".includes(name) ? "\\d[\\w.]*" : ".+?"})`,
+    );
+  return { pattern: new RegExp(`^${source}$`), chinese };
+});
+
+export function translateSentence(sentence: string): string {
+  for (const { pattern, chinese } of sentence.length <= LENGTH_MAX ? RULES : []) {
+    const found = pattern.exec(sentence);
+    if (found) {
+      return chinese.replace(HOLE, (_, name: string) => {
+        const part = found.groups?.[name] ?? "";
+        return "abc".includes(name) ? translateSentence(part) : part;
+      });
+    }
+  }
+  return sentence;
+}

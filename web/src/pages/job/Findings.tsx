@@ -1,0 +1,46 @@
+/** What the server makes of a job's readings. */
+import { useQuery } from "../../api/query";
+import type { Finding, Job, Page } from "../../api/types";
+import { bytes, number, percent } from "../../lib/format";
+import { type Phrase, t } from "../../lib/i18n";
+import { Notice } from "../../ui/States";
+
+const WORDING: Partial<Record<string, Phrase>> = {
+  data_loading:
+    "GPU {gpu_utilisation} busy while the CPUs are saturated: data loading is the likely limit.",
+  io_bound:
+    "GPU {gpu_utilisation} busy while the job waits for I/O {io_wait} of the time: storage is the likely limit.",
+  gpu_idle: "GPU {gpu_utilisation} busy: this job hardly uses what it holds.",
+  gpus_unused: "{unused} of its {gpus} GPUs did no work.",
+  memory_unused: "Asked for {memory_bytes} of memory, peaked at {peak_bytes}.",
+  memory_tight:
+    "Memory peaked at {peak_bytes} of {memory_bytes}: a little more and the job would be killed.",
+  cpus_unused: "Asked for {cpus} CPUs, peaked at {peak_cpus}.",
+  gpu_memory_unused:
+    "GPU memory peaked at {peak_bytes} of {memory_bytes}: a larger batch or a part of a card would fit.",
+  straggler: "Worker {worker}'s GPUs are {gpu_utilisation} busy, against {others} for the rest.",
+};
+
+function word({ kind, message, values }: Finding): string {
+  const phrase = WORDING[kind];
+  const format = (name: string, value?: number) =>
+    name.endsWith("_bytes")
+      ? bytes(value)
+      : /utilisation|wait|others/.test(name)
+        ? percent(value)
+        : number(value, 1);
+  const texts = Object.entries(values).map(([name, value]) => [name, format(name, value)] as const);
+  return phrase ? t(phrase, Object.fromEntries(texts)) : message;
+}
+
+export function Findings({ job }: { job: Job }) {
+  const topics = job.finished_at ? [] : (["samples"] as const);
+  const findings = useQuery<Page<Finding>>(`/jobs/${job.id}/findings`, topics).data?.items ?? [];
+  return findings.length > 0 ? (
+    <Notice tone="warning">
+      {findings.map((finding) => (
+        <p key={finding.kind}>{word(finding)}</p>
+      ))}
+    </Notice>
+  ) : null;
+}

@@ -1,0 +1,164 @@
+import { withQuery } from "../../api/client";
+import { useQuery } from "../../api/query";
+import type { Explanation, Job, LogWindow, Progress } from "../../api/types";
+import { plainText } from "../../lib/ansi";
+import { bytes, duration, number, percent, significant } from "../../lib/format";
+import { sentence, t } from "../../lib/i18n";
+import { Code } from "../../ui/Code";
+import { Meter, Moment, share } from "../../ui/Marks";
+import { Facts, Panel } from "../../ui/Page";
+import { Notice } from "../../ui/States";
+import { fullShape, PRIORITIES, RunTime, TimeLeft } from "../jobs/marks";
+import { Outlook } from "../new-job/Outlook";
+import { commandText } from "../new-job/spec";
+import { Curves } from "./Curves";
+import { Findings } from "./Findings";
+import { Timeline } from "./Timeline";
+
+const LAST_LINES = 12;
+
+function Waiting({ job }: { job: Job }) {
+  const why = useQuery<Explanation>(`/jobs/${job.id}/why`, ["jobs", "nodes", "policy"]).data;
+  return why ? <Outlook explanation={why} /> : null;
+}
+
+function Failure({ job }: { job: Job }) {
+  const worker = job.failure?.worker ?? 0;
+  const target = withQuery(`/jobs/${job.id}/log/window`, {
+    attempt: job.attempt,
+    worker,
+    count: LAST_LINES,
+  });
+  const lines = useQuery<LogWindow>(target, []).data?.lines ?? [];
+  return (
+    <Notice tone="bad">
+      <p class="sentence">
+        <strong>{sentence(job.reason ?? "")}</strong>{" "}
+        <a href={`/jobs/${job.id}/logs?worker=${worker}`}>{t("See the log")}</a>
+      </p>
+      {lines.length > 0 && <Code label={t("Last lines")}>{lines.map(plainText).join("\n")}</Code>}
+    </Notice>
+  );
+}
+
+function ProgressPanel({ job, progress }: { job: Job; progress: Progress }) {
+  const { step, total_steps: total, expected_end_at: end } = progress;
+  const steps = { step: number(step), total: number(total) };
+  return (
+    <Panel title={t("Progress")}>
+      {step !== null && (
+        <p class="spread">
+          <strong>{total ? t("Step {step} of {total}", steps) : t("Step {step}", steps)}</strong>
+          {end && job.state === "running" && (
+            <span class="muted">
+              <TimeLeft progress={progress} /> · {t("Expected end")} <Moment time={end} />
+            </span>
+          )}
+        </p>
+      )}
+      {step !== null && total !== null && (
+        <span
+          class="bar thick"
+          role="progressbar"
+          aria-label={t("Progress")}
+          aria-valuenow={step}
+          aria-valuemax={total}
+        >
+          <i style={{ width: share(step, total) }} />
+        </span>
+      )}
+      <Facts
+        facts={Object.entries(progress.values)
+          .slice(0, 8)
+          .map(([name, value]) => [name, significant(value)])}
+      />
+    </Panel>
+  );
+}
+
+function UsagePanel({ job }: { job: Job }) {
+  const { usage, worker_count: workers } = job;
+  const meter = (used: number | null, each: number, format: typeof bytes) =>
+    used !== null && (
+      <Meter value={used} total={each * workers}>
+        {t("{part} of {total}", { part: format(used), total: format(each * workers) })}
+      </Meter>
+    );
+  const busy = usage?.gpu_utilisation;
+  return (
+    usage && (
+      <Panel title={t("In use now")} actions={<a href={`/jobs/${job.id}/charts`}>{t("Charts")}</a>}>
+        <Facts
+          facts={[
+            [
+              t("GPU utilisation"),
+              busy != null && (
+                <Meter value={busy} total={100}>
+                  {percent(busy)}
+                </Meter>
+              ),
+            ],
+            [t("GPU memory"), usage.gpu_memory_bytes != null && bytes(usage.gpu_memory_bytes)],
+            [t("CPUs"), meter(usage.cpus ?? null, job.cpus, (value) => number(value, 1))],
+            [t("Memory"), meter(usage.memory_bytes ?? null, job.memory_bytes, bytes)],
+          ]}
+        />
+      </Panel>
+    )
+  );
+}
+
+function Details({ job }: { job: Job }) {
+  const when = (time: string | null) => time && <Moment time={time} />;
+  return (
+    <Panel title={t("Details")}>
+      <Code label={t("Command")}>{commandText(job.spec.command)}</Code>
+      <Facts
+        facts={[
+          [t("User"), job.user],
+          [t("Resources"), fullShape(job)],
+          [
+            t("Image"),
+            <span key="image" title={job.image_digest ?? undefined}>
+              {job.image}
+            </span>,
+          ],
+          [t("Pool"), job.pool],
+          [t("Group"), job.group],
+          [
+            t("Priority"),
+            t(PRIORITIES[job.priority]) + (job.preemptible ? ` · ${t("Preemptible")}` : ""),
+          ],
+          [t("Submitted"), when(job.submitted_at)],
+          [t("Started"), when(job.started_at)],
+          [t("Finished"), when(job.finished_at)],
+          [t("Run time"), job.started_at && <RunTime job={job} />],
+          [t("Time limit"), job.time_limit_s && duration(job.time_limit_s)],
+          [t("Exit code"), job.exit_code],
+          [t("Shared with"), job.shares.map((each) => each.group).join(", ")],
+        ]}
+      />
+    </Panel>
+  );
+}
+
+export function Overview({ job }: { job: Job }) {
+  return (
+    <>
+      {job.state === "pending" && <Waiting job={job} />}
+      {job.state === "failed" && <Failure job={job} />}
+      {job.started_at && <Findings job={job} />}
+      <div class="columns">
+        <div class="stack">
+          {job.progress && <ProgressPanel job={job} progress={job.progress} />}
+          {job.progress && <Curves job={job} most={2} />}
+          <Timeline job={job} />
+        </div>
+        <div class="stack">
+          <UsagePanel job={job} />
+          <Details job={job} />
+        </div>
+      </div>
+    </>
+  );
+}

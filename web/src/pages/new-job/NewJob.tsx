@@ -1,0 +1,161 @@
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { asApiError, request, session } from "../../api/client";
+import { useQuery } from "../../api/query";
+import { useMe } from "../../api/session";
+import type { Explanation, Info, Job, Spec } from "../../api/types";
+import { useSettled } from "../../lib/hooks";
+import { sentence, t } from "../../lib/i18n";
+import { navigate, useParameter } from "../../lib/router";
+import { type Field, problemOf, type Values } from "../../ui/fields";
+import { Fields } from "../../ui/Form";
+import { Page, Panel } from "../../ui/Page";
+import { Loaded, Notice } from "../../ui/States";
+import { CodePicker, type Upload } from "./CodePicker";
+import { specOf, useJobFields, valuesFrom, withRemedy } from "./jobFields";
+import { Outlook } from "./Outlook";
+import { SpecViews } from "./SpecViews";
+import { submitJob, withoutCode } from "./submission";
+
+/** What was typed survives a visit to another page, and a session that ran out. */
+const drafts = new Map<string, { values: Values; upload: Upload | null }>();
+
+/** What would become of the spec, asked again as the queue moves. */
+function useRehearsal(spec: Spec) {
+  const text = JSON.stringify({ command: ["true"], ...withoutCode(spec) });
+  const read = (body: string) =>
+    request<Explanation>("POST", "/jobs/dry-run", JSON.parse(body) as Spec);
+  const query = useQuery(useSettled(text, 250), ["jobs", "nodes", "policy"], { keep: true, read });
+  return { ...query, isBehind: query.target !== text };
+}
+
+function useDraft(original: Spec, from?: Job) {
+  const key = `${session.value?.user ?? ""} ${from?.id ?? ""}`;
+  const inherited = typeof original.snapshot === "string" &&
+    from && {
+      snapshot: original.snapshot,
+      description: t("The code of job {id}", { id: from.id }),
+    };
+  const [values, setValues] = useState(drafts.get(key)?.values ?? valuesFrom(original));
+  const [upload, setUpload] = useState(
+    drafts.has(key) ? (drafts.get(key)?.upload ?? null) : inherited || null,
+  );
+  useEffect(() => void drafts.set(key, { values, upload }), [key, values, upload]);
+  return { values, setValues, upload, setUpload, discard: () => drafts.delete(key) };
+}
+
+function JobForm({ original, from }: { original: Spec; from?: Job }) {
+  const info = useQuery<Info>("/info", []).data;
+  const { values, setValues, upload, setUpload, discard } = useDraft(original, from);
+  const [busy, setBusy] = useState(false);
+  const fields = useJobFields(info, values);
+  const spec = specOf(fields.all, values, original);
+  if (upload && !spec.workdir) {
+    spec.snapshot = upload.snapshot;
+  }
+  const rehearsal = useRehearsal(spec);
+  const specText = JSON.stringify(spec);
+  /* Pressing the button again after a lost answer must not make a second job. */
+  const attempt = useMemo(() => ({ key: crypto.randomUUID(), specText }), [specText]);
+  const [refusal, setRefusal] = useState({ key: "", message: "" });
+  const message = refusal.key === attempt.key ? refusal.message : rehearsal.error?.message;
+  const problem = message === undefined ? undefined : problemOf(fields.all, message);
+
+  const submit = async () => {
+    setBusy(true);
+    try {
+      const job = await submitJob(spec, attempt.key, from);
+      discard();
+      navigate(`/jobs/${job.id}`);
+    } catch (error) {
+      setRefusal({ key: attempt.key, message: asApiError(error).message });
+      setBusy(false);
+    }
+  };
+  const group = (some: readonly Field[]) => (
+    <Fields fields={some} {...{ values, problem }} onChange={setValues} />
+  );
+  const blamed = fields.all.find(({ key }) => key === problem?.key);
+  const [startsOpen] = useState(fields.further.some(({ key }) => values[key]));
+
+  return (
+    <form
+      class="columns"
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (!busy) {
+          void submit();
+        }
+      }}
+    >
+      <div class="stack">
+        <Panel title={t("What to run")}>
+          {group(fields.basics)}
+          {!spec.workdir && (
+            <CodePicker {...{ info, upload, busy }} onChange={setUpload} onBusy={setBusy} />
+          )}
+        </Panel>
+        <Panel title={t("Resources")}>{group(fields.resources)}</Panel>
+        <Panel title={t("Scheduling")}>{group(fields.scheduling)}</Panel>
+        <details class="panel" open={startsOpen}>
+          <summary>{t("More options")}</summary>
+          <div class="panel-body">{group(fields.further)}</div>
+        </details>
+      </div>
+      <div class="stack sticky">
+        <div class="stack verdict">
+          <div class="outlook" role="status" aria-busy={rehearsal.isBehind}>
+            {problem ? (
+              <Notice tone="bad">
+                <p>
+                  <strong>{blamed?.label ?? t("It cannot be submitted")}</strong>
+                </p>
+                <p class="sentence">{sentence(problem.message)}</p>
+              </Notice>
+            ) : (
+              rehearsal.data && (
+                <Outlook
+                  explanation={rehearsal.data}
+                  onRemedy={(flags) => setValues(withRemedy(values, flags))}
+                />
+              )
+            )}
+          </div>
+          <button class="primary large" aria-busy={busy}>
+            {t("Submit")}
+          </button>
+        </div>
+        <SpecViews spec={spec} />
+      </div>
+    </form>
+  );
+}
+
+/** When the original could start was its own affair, and so was its group if it is another's. */
+function inheritedSpec(job: Job, me: string): Spec {
+  const own = [
+    "after",
+    "after_success",
+    "after_failure",
+    "begin",
+    ...(job.user === me ? [] : ["group", "priority"]),
+  ];
+  return Object.fromEntries(Object.entries(job.spec).filter(([key]) => !own.includes(key)));
+}
+
+export function NewJob() {
+  const me = useMe();
+  const [from] = useParameter("from");
+  const isClone = /^\d+$/.test(from);
+  const original = useQuery<Job>(isClone ? `/jobs/${from}` : null, []);
+  return (
+    <Page title={isClone ? t("Clone job {id}", { id: from }) : t("New job")}>
+      {isClone ? (
+        <Loaded query={original}>
+          {(job) => <JobForm key={job.id} original={inheritedSpec(job, me.name)} from={job} />}
+        </Loaded>
+      ) : (
+        <JobForm original={{}} />
+      )}
+    </Page>
+  );
+}

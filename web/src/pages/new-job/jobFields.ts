@@ -1,0 +1,187 @@
+/** The form's fields, which are the keys of a job file, and the way from one to the other. */
+import { useNames } from "../../api/query";
+import type { Info, Spec } from "../../api/types";
+import { t } from "../../lib/i18n";
+import { asOptions, type Option } from "../../ui/Controls";
+import { bodyOf, type Field, type Values, valuesOf } from "../../ui/fields";
+import { priorityOptions } from "../jobs/marks";
+import { commandOf, commandText, flagValues } from "./spec";
+
+const orDefault = (names: readonly string[]): Option[] => [["", t("Default")], ...asOptions(names)];
+
+function resourceFields(sizes: string[], values: Values): (Field | false)[] {
+  const frameworks: Option[] = [
+    ["", t("None")],
+    ["pytorch", "PyTorch"],
+    ["mpi", "MPI"],
+    ["tensorflow", "TensorFlow"],
+  ];
+  const hasRoles = values.framework === "tensorflow";
+  const share = t("A fair part of the node");
+  return [
+    (sizes.length > 0 || !!values.size) && {
+      key: "size",
+      label: t("Size"),
+      options: [["", t("Custom")], ...asOptions(sizes)],
+    },
+    {
+      key: "gpus",
+      label: t("GPUs"),
+      kind: "number",
+      placeholder: "0",
+      suggestions: ["0.25", "0.5", "1", "2", "4", "8"],
+      hint: t("Or a fraction, such as 0.25"),
+    },
+    { key: "cpus", label: t("CPUs"), kind: "number", placeholder: share },
+    {
+      key: "memory",
+      label: t("Memory"),
+      placeholder: share,
+      hint: t("Such as {example}", { example: "16G" }),
+    },
+    {
+      key: "workers",
+      label: t("Workers"),
+      kind: "number",
+      placeholder: "1",
+      hint: t("Amounts are for each"),
+    },
+    { key: "framework", label: t("Framework"), options: frameworks },
+    { key: "time", label: t("Time limit"), hint: t("Such as {example}", { example: "2h, 3d" }) },
+    hasRoles && { key: "ps", label: t("Parameter servers"), kind: "number", placeholder: "0" },
+    hasRoles && {
+      key: "roles",
+      label: t("Amounts by role"),
+      kind: "lines",
+      wide: true,
+      placeholder: "ps:cpus=4,memory=8G",
+    },
+  ];
+}
+
+const furtherFields = (secrets: string[]): Field[] => [
+  {
+    key: "env",
+    label: t("Variables"),
+    kind: "lines",
+    wide: true,
+    placeholder: "NAME=value",
+    hint: t("One on each line"),
+  },
+  { key: "secret", label: t("Secrets"), kind: "list", suggestions: secrets },
+  { key: "retries", label: t("Retries"), kind: "number", placeholder: "0" },
+  { key: "disk", label: t("Scratch disk"), hint: t("Such as {example}", { example: "100G" }) },
+  {
+    key: "gpu_model",
+    label: t("GPU model"),
+    hint: t("Such as {example}", { example: "a100|h100" }),
+  },
+  { key: "gpu_memory", label: t("GPU memory"), hint: t("A part of one card, such as 4G") },
+  { key: "label", label: t("Node labels"), kind: "list", placeholder: "key=value" },
+  { key: "after_success", label: t("After these jobs succeed"), kind: "list" },
+  { key: "after_failure", label: t("After these jobs fail"), kind: "list" },
+  { key: "after", label: t("After these jobs end"), kind: "list" },
+  { key: "begin", label: t("No sooner than"), kind: "time" },
+  { key: "warn_before", label: t("Warn before the time limit"), placeholder: "5m" },
+  {
+    key: "warn_signal",
+    label: t("Signal with the warning"),
+    suggestions: ["USR1", "USR2", "TERM"],
+  },
+  { key: "near", label: t("Prefer nodes with this data") },
+  { key: "requeue", label: t("Queue again at the time limit"), kind: "check" },
+  { key: "heavy_reader", label: t("Reads much data"), kind: "check" },
+  { key: "fit", label: t("Shrink it if it could never run"), kind: "check" },
+];
+
+export function useJobFields(info: Info | undefined, values: Values) {
+  const basics: Field[] = [
+    {
+      key: "command",
+      label: t("Command"),
+      kind: "code",
+      wide: true,
+      required: true,
+      placeholder: "python3 train.py --epochs 10",
+    },
+    { key: "name", label: t("Name"), placeholder: t("The script's name") },
+    {
+      key: "image",
+      label: t("Image"),
+      placeholder: info?.default_image,
+      suggestions: useNames("/images", "accounts"),
+    },
+    {
+      key: "workdir",
+      label: t("Shared folder"),
+      suggestions: info?.shares,
+      hint: t("The job runs in it, with no upload"),
+    },
+  ];
+  const scheduling: Field[] = [
+    { key: "pool", label: t("Pool"), options: orDefault(useNames("/pools", "policy")) },
+    {
+      key: "group",
+      label: t("Charged to group"),
+      options: orDefault(useNames("/groups", "accounts")),
+    },
+    {
+      key: "priority",
+      label: t("Priority"),
+      options: [["", t("Normal")], ...priorityOptions().slice(1)],
+    },
+    {
+      key: "preemptible",
+      label: t("Preemptible"),
+      kind: "check",
+      wide: true,
+      hint: t("Borrows idle GPUs, and is queued again when their owner asks"),
+    },
+  ];
+  const resources = resourceFields(useNames("/sizes", "policy"), values).filter(
+    (field) => field !== false,
+  );
+  const further = furtherFields(useNames("/secrets", "accounts"));
+  return {
+    basics,
+    resources,
+    scheduling,
+    further,
+    all: [...basics, ...resources, ...scheduling, ...further],
+  };
+}
+
+/** `original` is the spec that the form began with. What was not touched is kept as it was there,
+ * since a line of text cannot hold every command or variable. */
+export function specOf(fields: readonly Field[], values: Values, original: Spec): Spec {
+  const before = valuesFrom(original);
+  const entries = Object.entries(bodyOf(fields, values)).map(([key, value]) => {
+    if (values[key] === before[key]) {
+      return [key, original[key]];
+    }
+    return [key, key === "command" && typeof value === "string" ? commandOf(value) : value];
+  });
+  return Object.fromEntries(entries.filter(([, value]) => value != null)) as Spec;
+}
+
+export function valuesFrom(spec: Spec): Values {
+  const fields = Object.keys(spec).map((key): Field => ({
+    key,
+    label: key,
+    kind: key === "env" ? "lines" : undefined,
+  }));
+  return {
+    ...valuesOf(fields, spec),
+    command: commandText(spec.command),
+    roles: spec.roles ? flagValues("roles", spec.roles).join("\n") : "",
+  };
+}
+
+/** A remedy is flags, such as "--pool dev --gpus 2" or "--preemptible". */
+export function withRemedy(values: Values, flags: string): Values {
+  const given = [...flags.matchAll(/--([a-z-]+)(?: (?!--)(\S+))?/g)];
+  const changes = given.map(
+    ([, flag = "", value = "true"]) => [flag.replaceAll("-", "_"), value] as const,
+  );
+  return { ...values, ...Object.fromEntries(changes) };
+}
