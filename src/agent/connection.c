@@ -4,6 +4,7 @@
 #include "agent/capacity.h"
 #include "agent/gpus.h"
 #include "agent/inspector.h"
+#include "agent/requests.h"
 #include "agent/visit.h"
 #include "agent/worker.h"
 #include "base/fd.h"
@@ -92,7 +93,7 @@ static void serve_channel(Connection *connection, json_t *request, int *channel)
     Worker *worker = worker_id_parse(json_get_text(request, "worker"), &id)
                          ? find_worker(connection, id, false)
                          : NULL;
-    if (!g_str_equal(json_get_text(request, "type"), "exec")) {
+    if (!request_is_for_launcher(request)) {
         frames_refuse(*channel, "the node's agent is too old for that; upgrade it");
     } else if (!worker) {
         frames_refuse(*channel, "the job is not running on this node");

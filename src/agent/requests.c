@@ -44,15 +44,62 @@ bool request_start(int connection, const json_t *message, const Outfit *outfit)
     return control_send_request(connection, CONTROL_START, record_written(&record), -1);
 }
 
-bool request_exec(int connection, const json_t *message, int channel)
+static void describe_exec(RecordWriter *record, const json_t *message)
 {
+    add_list(record, "arg", json_object_get(message, "command"));
+    copy_flag(record, message, "tty");
+    copy_number(record, message, "rows");
+    copy_number(record, message, "columns");
+    copy_text(record, message, "term");
+}
+
+static void describe_tunnel(RecordWriter *record, const json_t *message)
+{
+    copy_number(record, message, "port");
+}
+
+static void describe_app(RecordWriter *record, const json_t *message)
+{
+    copy_text(record, message, "name");
+    add_list(record, "arg", json_object_get(message, "command"));
+    add_list(record, "env", json_object_get(message, "env"));
+    copy_text(record, message, "fallback");
+    copy_text(record, message, "secret");
+    copy_number(record, message, "port");
+}
+
+typedef struct {
+    const char *type;
+    ControlKind kind;
+    void (*describe)(RecordWriter *record, const json_t *message);
+} ChannelUse;
+
+static const ChannelUse *use_of(const json_t *message)
+{
+    static const ChannelUse uses[] = {
+        {"exec", CONTROL_EXEC, describe_exec},
+        {"tunnel", CONTROL_TUNNEL, describe_tunnel},
+        {"app", CONTROL_APP, describe_app},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(uses); i++) {
+        if (g_str_equal(json_get_text(message, "type"), uses[i].type)) {
+            return &uses[i];
+        }
+    }
+    return NULL;
+}
+
+bool request_is_for_launcher(const json_t *message)
+{
+    return use_of(message);
+}
+
+bool request_with_channel(int connection, const json_t *message, int channel)
+{
+    const ChannelUse *use = use_of(message);
     auto_record RecordWriter record = {0};
-    add_list(&record, "arg", json_object_get(message, "command"));
-    copy_flag(&record, message, "tty");
-    copy_number(&record, message, "rows");
-    copy_number(&record, message, "columns");
-    copy_text(&record, message, "term");
-    return control_send_request(connection, CONTROL_EXEC, record_written(&record), channel);
+    use->describe(&record, message);
+    return control_send_request(connection, use->kind, record_written(&record), channel);
 }
 
 bool request_signal(int connection, int64_t number)

@@ -4,5 +4,8 @@
 #include "agent/outfit.h"
 
 bool request_start(int connection, const json_t *message, const Outfit *outfit);
-bool request_exec(int connection, const json_t *message, int channel);
 bool request_signal(int connection, int64_t number);
+
+/* Whether a channel's request is one that the launcher serves: `exec`, `tunnel` or `app`. */
+bool request_is_for_launcher(const json_t *message);
+bool request_with_channel(int connection, const json_t *message, int channel);

@@ -99,7 +99,7 @@ static void pass_waiting_execs(Worker *worker)
     int connection = port_connection(worker->port);
     WaitingExec *exec;
     while (connection >= 0 && (exec = g_queue_pop_head(&worker->waiting_execs))) {
-        if (!request_exec(connection, exec->request, exec->channel)) {
+        if (!request_with_channel(connection, exec->request, exec->channel)) {
             frames_refuse(exec->channel, "the job's launcher does not answer");
         }
         waiting_exec_free(exec);

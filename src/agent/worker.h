@@ -29,7 +29,7 @@ void worker_ack(Worker *worker, const json_t *message);
 void worker_ack_numbers(Worker *worker, const json_t *message);
 void worker_finish(Worker *worker, const json_t *message);
 
-/* Takes over the channel. */
+/* For any request that the launcher serves. Takes over the channel. */
 void worker_exec(Worker *worker, json_t *request, int channel);
 
 /* Leaves the worker's folders and processes alone. */

@@ -12,6 +12,7 @@
 #include "launcher/now.h"
 #include "launcher/sessions.h"
 #include "launcher/shell.h"
+#include "launcher/tunnels.h"
 #include "launcher/uplink.h"
 #include "wire/frames.h"
 
@@ -48,6 +49,7 @@ typedef struct {
     bool has_children;
     Door door;
     Sessions execs, shells;
+    Tunnels tunnels;
 } Launcher;
 
 static void report_state(const Launcher *launcher)
@@ -128,6 +130,8 @@ static void serve_agent(Launcher *launcher)
         start_command(launcher, record);
     } else if (request.kind == CONTROL_EXEC) {
         start_exec(launcher, record, &request.channel);
+    } else if (request.kind == CONTROL_TUNNEL) {
+        tunnels_open(&launcher->tunnels, record, fd_steal(&request.channel));
     } else if (request.kind == CONTROL_SIGNAL) {
         warn_command(launcher, record);
     } else {
@@ -199,13 +203,14 @@ static void take_turn(Launcher *launcher)
     if (uplink_dial(&launcher->uplink)) {
         report_state(launcher);
     }
-    struct pollfd wanted[POLL_FIXED_COUNT + DOOR_POLLS + 2 * SESSIONS_POLLS] = {
+    struct pollfd wanted[POLL_FIXED_COUNT + TUNNELS_POLLS + DOOR_POLLS + 2 * SESSIONS_POLLS] = {
         [POLL_SIGNALS] = {launcher->signals, POLLIN},
         [POLL_UPLINK] = {launcher->uplink.fd, POLLIN},
         [POLL_OUTPUT] = {launcher->command.output, POLLIN},
         [POLL_NCCL] = {launcher->command.nccl.pipe, POLLIN},
     };
     nfds_t count = POLL_FIXED_COUNT;
+    tunnels_interest(&launcher->tunnels, wanted, &count);
     int timeout_ms = uplink_timeout_ms(&launcher->uplink);
     timeout_ms = sooner(timeout_ms, sessions_interest(&launcher->execs, wanted, &count));
     timeout_ms = sooner(timeout_ms, sessions_interest(&launcher->shells, wanted, &count));
@@ -215,6 +220,7 @@ static void take_turn(Launcher *launcher)
     }
     poll(wanted, count, timeout_ms);
 
+    tunnels_pump(&launcher->tunnels, &wanted[POLL_FIXED_COUNT]);
     if (wanted[POLL_OUTPUT].revents || wanted[POLL_NCCL].revents) {
         serve_output(launcher);
     }
@@ -303,6 +309,7 @@ int main(int argc, char **argv)
     }
 
     descendants_kill();
+    tunnels_free(&launcher.tunnels);
     sessions_free(&launcher.execs);
     sessions_free(&launcher.shells);
     /* An agent that is there collects everything at once. Otherwise it may lie here for days. */

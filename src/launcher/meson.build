@@ -11,5 +11,6 @@ launcher_sources = wire_libc_sources + files(
   'shell.c',
   'shell_relay.c',
   'spawn.c',
+  'tunnels.c',
   'uplink.c',
 )

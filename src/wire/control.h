@@ -21,6 +21,8 @@ typedef enum {
     /* Requests, from the agent. */
     CONTROL_START = 'S',  /* arg..., env..., cwd, and how to keep and watch its output. */
     CONTROL_EXEC = 'X',   /* arg..., tty, rows, columns, term; and the session's channel. */
+    CONTROL_TUNNEL = 'N', /* port; and the tunnel's channel. */
+    CONTROL_APP = 'P',    /* name, and to start it arg..., env... and port; and a channel. */
     CONTROL_SIGNAL = 'K', /* signal */
 } ControlKind;
 

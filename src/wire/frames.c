@@ -1,7 +1,5 @@
 #include "wire/frames.h"
 
-#include "wire/record.h"
-
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -82,11 +80,16 @@ bool frames_flushed(const FrameStream *stream)
     return stream->out.start == stream->out.end;
 }
 
+void frames_answer(int channel, FrameKind kind, Record record)
+{
+    FrameStream stream = {.fd = channel};
+    frames_queue(&stream, (Frame){kind, record.bytes, record.size});
+    frames_flush(&stream);
+}
+
 void frames_refuse(int channel, const char *message)
 {
     auto_record RecordWriter record = {0};
     record_add_text(&record, "error", message);
-    FrameStream stream = {.fd = channel};
-    frames_queue(&stream, (Frame){FRAME_EXIT, record.bytes, record.size});
-    frames_flush(&stream);
+    frames_answer(channel, FRAME_EXIT, record_written(&record));
 }

@@ -5,6 +5,8 @@
  * always read the channel, and notices a hang-up even if the command ignores its input. */
 #pragma once
 
+#include "wire/record.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -51,6 +53,9 @@ bool frames_queue(FrameStream *stream, Frame frame);
 /* Sends what the socket will take. False if the peer is gone. */
 bool frames_flush(FrameStream *stream);
 bool frames_flushed(const FrameStream *stream);
+
+/* Sends the first frame on a new channel, which therefore has room for it. */
+void frames_answer(int channel, FrameKind kind, Record record);
 
 /* Ends a session that never began, by telling the server why. */
 void frames_refuse(int channel, const char *message);

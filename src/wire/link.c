@@ -23,7 +23,7 @@ enum {
 enum {
     PATIENCE_MS_DEFAULT = 30000,
     PINGS_PER_PATIENCE = 6,
-    CHANNELS_MAX = 1024,
+    CHANNELS_MAX = 4096,
     /* Channels wait while this much is unsent, so that messages are never far from the front. */
     BACKLOG_BYTES_BUSY = 1 << 20,
     /* A peer that lets this much pile up is dropped. It will ask for what it needs again. */
@@ -39,6 +39,7 @@ struct Link {
     GQueue outbox;
     size_t outbox_bytes;
     uint32_t channels_opened;
+    GHashTable *owners; /* Of each channel that was opened here and is not over, by its number. */
     bool closed;
 };
 
@@ -113,6 +114,7 @@ Link *link_new(void)
     Link *link = g_atomic_rc_box_new0(Link);
     g_mutex_init(&link->mutex);
     link->patience_ms = PATIENCE_MS_DEFAULT;
+    link->owners = g_hash_table_new(NULL, NULL);
     link->wake = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     link->closed = link->wake < 0;
     return link;
@@ -162,13 +164,36 @@ void link_send_log(Link *link, WorkerId worker, int64_t offset, const void *byte
     post(link, outgoing);
 }
 
-static uint32_t next_channel_number(Link *link)
+/* Returns its number, or 0. An owner may hold as many as are left, so some always are. */
+static uint32_t reserve_channel(Link *link, int64_t owner)
 {
     LOCK(&link->mutex);
-    return link->channels_opened++ << 1 | OPENED_HERE;
+    guint held = 0;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, link->owners);
+    for (void *holder; owner && g_hash_table_iter_next(&each, NULL, &holder);) {
+        held += holder == GSIZE_TO_POINTER(owner);
+    }
+    if (held + g_hash_table_size(link->owners) >= CHANNELS_MAX) {
+        return 0;
+    }
+    uint32_t number = link->channels_opened++ << 1 | OPENED_HERE;
+    g_hash_table_insert(link->owners, GUINT_TO_POINTER(number), GSIZE_TO_POINTER(owner));
+    return number;
+}
+
+static void release_channel(Link *link, const void *number)
+{
+    LOCK(&link->mutex);
+    g_hash_table_remove(link->owners, number);
 }
 
 int link_open_channel(Link *link, json_t *request, GError **error)
+{
+    return link_open_channel_for(link, 0, request, error);
+}
+
+int link_open_channel_for(Link *link, int64_t owner, json_t *request, GError **error)
 {
     g_autoptr(json_t) owned = request;
     int pair[2];
@@ -177,9 +202,16 @@ int link_open_channel(Link *link, json_t *request, GError **error)
         return -1;
     }
     auto_fd int ours = pair[0];
+    auto_fd int theirs = pair[1];
+    uint32_t number = reserve_channel(link, owner);
+    if (!number) {
+        error_set(error, ERROR_THROTTLED,
+                  "you have too many connections to that node; close some and try again");
+        return -1;
+    }
     Outgoing *outgoing = outgoing_new(CHANNEL_OPEN);
-    outgoing->channel_fd = pair[1];
-    outgoing->channel_number = next_channel_number(link);
+    outgoing->channel_fd = fd_steal(&theirs);
+    outgoing->channel_number = number;
     put_number(outgoing->frame, outgoing->channel_number, 4);
     put_json(outgoing->frame, owned);
     if (!post(link, outgoing)) {
@@ -338,7 +370,7 @@ static void wait_and_pump_channels(Run *run, int timeout_ms)
     guint count = g_hash_table_size(run->channels);
     g_autofree struct pollfd *wanted = g_new(struct pollfd, count + 2);
     GHashTableIter each;
-    void *channel;
+    void *number, *channel;
     g_hash_table_iter_init(&each, run->channels);
     for (guint i = 0; g_hash_table_iter_next(&each, NULL, &channel); i++) {
         wanted[i] = channel_interest(channel, channels_may_send(run));
@@ -349,8 +381,9 @@ static void wait_and_pump_channels(Run *run, int timeout_ms)
 
     bool may_send = channels_may_send(run);
     g_hash_table_iter_init(&each, run->channels);
-    for (guint i = 0; g_hash_table_iter_next(&each, NULL, &channel); i++) {
+    for (guint i = 0; g_hash_table_iter_next(&each, &number, &channel); i++) {
         if (!channel_pump(channel, run->socket, wanted[i].revents, may_send)) {
+            release_channel(run->link, number);
             g_hash_table_iter_remove(&each);
         }
     }
@@ -388,6 +421,7 @@ static void link_clear(void *data)
 {
     Link *link = data;
     g_queue_clear_full(&link->outbox, outgoing_free);
+    g_hash_table_unref(link->owners);
     g_mutex_clear(&link->mutex);
     fd_close(&link->wake);
 }

@@ -37,6 +37,9 @@ void link_send_log(Link *link, WorkerId worker, int64_t offset, const void *byte
  * this takes over. A slow channel holds up no other. */
 int link_open_channel(Link *link, json_t *request, GError **error);
 
+/* The same on behalf of `owner`, who is ERROR_THROTTLED before the link's channels run out. */
+int link_open_channel_for(Link *link, int64_t owner, json_t *request, GError **error);
+
 void link_close(Link *link);
 Link *link_ref(Link *link);
 void link_unref(Link *link);

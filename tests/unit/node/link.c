@@ -4,6 +4,7 @@
 #include "pair.h"
 #include "wire/channel.h"
 
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -185,6 +186,25 @@ static void test_sending_without_credit_ends_the_link(void)
     g_assert_cmpuint(count_to_end(fd), ==, 0);
 }
 
+static void test_no_owner_can_take_every_channel(void)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    g_autoptr(Link) link = link_new();
+    int held[3] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(held); i++) {
+        g_autoptr(GError) error = NULL;
+        while (!error) {
+            auto_fd int fd = link_open_channel_for(link, (int64_t)i + 1, message_of("c"), &error);
+            held[i] += fd >= 0;
+        }
+        g_assert_error(error, BERTH_ERROR, ERROR_THROTTLED);
+        g_assert_cmpint(held[i], ==, 2048 >> i);
+    }
+}
+
 static void add(const char *path, void (*test)(Fixture *, const void *))
 {
     g_test_add(path, Fixture, NULL, set_up, test, tear_down);
@@ -198,6 +218,7 @@ int main(int argc, char **argv)
     add("/link/unread-channel", test_an_unread_channel_holds_up_nothing);
     add("/link/close", test_closing_ends_channels);
     g_test_add_func("/link/silence", test_a_silent_peer_is_pinged_and_then_dropped);
+    g_test_add_func("/link/owners", test_no_owner_can_take_every_channel);
     g_test_add_func("/link/malformed", test_a_malformed_frame_ends_the_link);
     g_test_add_func("/link/no-credit", test_sending_without_credit_ends_the_link);
     return g_test_run();
