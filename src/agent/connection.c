@@ -4,6 +4,7 @@
 #include "agent/capacity.h"
 #include "agent/gpus.h"
 #include "agent/inspector.h"
+#include "agent/layers/courier.h"
 #include "agent/requests.h"
 #include "agent/visit.h"
 #include "agent/worker.h"
@@ -93,7 +94,9 @@ static void serve_channel(Connection *connection, json_t *request, int *channel)
     Worker *worker = worker_id_parse(json_get_text(request, "worker"), &id)
                          ? find_worker(connection, id, false)
                          : NULL;
-    if (!request_is_for_launcher(request)) {
+    if (worker && courier_takes(request)) {
+        worker_carry_layer(worker, request, fd_steal(channel));
+    } else if (!request_is_for_launcher(request)) {
         frames_refuse(*channel, "the node's agent is too old for that; upgrade it");
     } else if (!worker) {
         frames_refuse(*channel, "the job is not running on this node");

@@ -112,6 +112,19 @@ char *container_read_about_process(const Container *container, const char *name)
     return file_read(path, MIB, NULL, NULL);
 }
 
+GArray *container_groups(const Container *container)
+{
+    GArray *groups = g_array_new(false, false, sizeof(gid_t));
+    g_autofree char *status = container_read_about_process(container, "status");
+    const char *line = status ? strstr(status, "\nGroups:") : NULL;
+    char *next = line ? (char *)line + strlen("\nGroups:") : "";
+    while (g_ascii_isdigit(next[strspn(next, " \t")])) {
+        gid_t gid = g_ascii_strtoull(next, &next, 10);
+        g_array_append_val(groups, gid);
+    }
+    return groups;
+}
+
 void container_kill(const Container *container)
 {
     auto_fd int handle = openat(container->process, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);

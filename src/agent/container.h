@@ -32,6 +32,9 @@ bool container_in_network(const Container *container, NetworkTask *task, void *d
 /* A file of the launcher's in /proc, or NULL. */
 char *container_read_about_process(const Container *container, const char *name);
 
+/* The launcher's supplementary groups, as gid_t. */
+GArray *container_groups(const Container *container);
+
 /* The launcher is process 1, so every other goes with it. */
 void container_kill(const Container *container);
 

@@ -7,8 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-#define NODE_ROOT "/host"
-
 enum {
     INTERVAL_S = 30,
     /* Something that is wrong is looked at more often, since somebody may be mending it. */

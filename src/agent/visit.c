@@ -4,6 +4,7 @@
 #include "agent/ceilings.h"
 #include "agent/filter.h"
 #include "agent/furnish.h"
+#include "agent/layers/conda.h"
 #include "agent/roster.h"
 #include "base/error.h"
 #include "base/fd.h"
@@ -52,12 +53,10 @@ static bool filter(Visit *visit, const GArray *peers, GError **error)
  * own image would open other people's shared files. */
 static bool check_groups(const Container *container, const json_t *account, GError **error)
 {
-    g_autofree char *status = container_read_about_process(container, "status");
-    const char *line = status ? strstr(status, "\nGroups:") : NULL;
+    g_autoptr(GArray) groups = container_groups(container);
     const json_t *own = json_object_get(account, "groups");
-    char *next = line ? (char *)line + strlen("\nGroups:") : "";
-    while (g_ascii_isdigit(next[strspn(next, " \t")])) {
-        int64_t gid = g_ascii_strtoll(next, &next, 10);
+    for (guint n = 0; n < groups->len; n++) {
+        int64_t gid = g_array_index(groups, gid_t, n);
         bool is_own = false;
         for (size_t i = 0; i < json_array_size(own); i++) {
             is_own |= json_get_integer(json_array_get(own, i), "gid") == gid;
@@ -80,6 +79,10 @@ static bool move_in(Visit *visit, GError **error)
     ceiling_set_on_processes(container, json_get_integer(worker, "pids_max"));
     visit->findings.memory_limited =
         json_get_bool(worker, "rdma") && !ceiling_lift_on_locked_memory(container);
+    if (json_get_bool(worker, "own_conda")) {
+        conda_hand_over(container->root, json_get_integer(worker, "uid"),
+                        json_get_integer(worker, "gid"));
+    }
     const json_t *account = json_object_get(worker, "account");
     return (!json_get_bool(worker, "check_groups") || check_groups(container, account, error)) &&
            (!account || furnish(container->root, worker, error)) && filter(visit, NULL, error);

@@ -1,6 +1,7 @@
 #include "agent/worker.h"
 
 #include "agent/container.h"
+#include "agent/layers/courier.h"
 #include "agent/metrics_file.h"
 #include "agent/outfit.h"
 #include "agent/port.h"
@@ -369,6 +370,12 @@ void worker_exec(Worker *worker, json_t *request, int channel)
     *exec = (WaitingExec){json_incref(request), channel};
     g_queue_push_tail(&worker->waiting_execs, exec);
     pass_waiting_execs(worker);
+}
+
+void worker_carry_layer(const Worker *worker, json_t *request, int channel)
+{
+    courier_send(request, channel, worker->port ? port_connection(worker->port) : -1, worker->uid,
+                 worker->started_at_ms || worker->told_to_start);
 }
 
 void worker_free(Worker *worker)

@@ -32,5 +32,8 @@ void worker_finish(Worker *worker, const json_t *message);
 /* For any request that the launcher serves. Takes over the channel. */
 void worker_exec(Worker *worker, json_t *request, int channel);
 
+/* The same. */
+void worker_carry_layer(const Worker *worker, json_t *request, int channel);
+
 /* Leaves the worker's folders and processes alone. */
 void worker_free(Worker *worker);

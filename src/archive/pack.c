@@ -20,6 +20,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Header, archive_entry_free)
 struct Packer {
     struct archive *archive;
     PackTarget target;
+    GHashTable *linked; /* For files with several names: the first, by "DEVICE:INODE". */
     int write_errno;
     bool abandoned;
     char block[BLOCK_BYTES];
@@ -54,6 +55,7 @@ Packer *packer_new(const PackTarget *target, GError **error)
 {
     g_autoptr(Packer) packer = g_new0(Packer, 1);
     packer->target = *target;
+    packer->linked = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     packer->archive = archive_write_new();
     /* Unlike pax, GNU's format takes names as bytes, whatever the locale. */
     archive_write_set_format_gnutar(packer->archive);
@@ -78,16 +80,45 @@ static bool add_header(Packer *packer, const char *path, const struct stat *stat
     archive_entry_set_mode(header, status->st_mode & (S_IFMT | 0777));
     archive_entry_set_mtime(header, MAX(status->st_mtime, 0), 0);
     archive_entry_set_size(header, S_ISREG(status->st_mode) ? status->st_size : 0);
-    if (link) {
+    if (packer->target.as_layer) {
+        archive_entry_set_perm(header, status->st_mode & 01777);
+        archive_entry_set_uid(header, status->st_uid);
+        archive_entry_set_gid(header, status->st_gid);
+    }
+    if (link && S_ISLNK(status->st_mode)) {
         archive_entry_copy_symlink(header, link);
+    } else if (link) {
+        archive_entry_copy_hardlink(header, link);
+        archive_entry_set_size(header, 0);
     }
     return archive_write_header(packer->archive, header) >= ARCHIVE_WARN ||
            fail_to_write(packer, error);
 }
 
-static bool fail_changed(const WalkEntry *entry, GError **error)
+bool packer_add_empty(Packer *packer, const char *path, GError **error)
 {
-    return fail(error, ERROR_CONFLICT, "%s changed while it was read; try again", entry->path);
+    return add_header(packer, path, &(struct stat){.st_mode = S_IFREG | 0644}, NULL, error);
+}
+
+/* The name under which a layer has this file already, or NULL. */
+static const char *earlier_name(Packer *packer, const char *path, const struct stat *status)
+{
+    if (!packer->target.as_layer || status->st_nlink < 2) {
+        return NULL;
+    }
+    g_autofree char *key =
+        g_strdup_printf("%ju:%ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+    const char *first = g_hash_table_lookup(packer->linked, key);
+    if (!first) {
+        g_hash_table_insert(packer->linked, g_steal_pointer(&key), g_strdup(path));
+    }
+    return first;
+}
+
+static bool bear_change(const Packer *packer, const WalkEntry *entry, GError **error)
+{
+    return packer->target.as_layer ||
+           fail(error, ERROR_CONFLICT, "%s changed while it was read; try again", entry->path);
 }
 
 static bool add_file(Packer *packer, const WalkEntry *entry, GError **error)
@@ -100,15 +131,16 @@ static bool add_file(Packer *packer, const WalkEntry *entry, GError **error)
         return errno == ENOENT || fail_errno(error, "cannot read %s", entry->path);
     }
     if (!S_ISREG(status.st_mode)) {
-        return fail_changed(entry, error);
+        return bear_change(packer, entry, error);
     }
-    if (!add_header(packer, entry->path, &status, NULL, error)) {
+    const char *earlier = earlier_name(packer, entry->path, &status);
+    if (!add_header(packer, entry->path, &status, earlier, error)) {
         return false;
     }
-    for (off_t left = status.st_size; left > 0;) {
+    for (off_t left = earlier ? 0 : status.st_size; left > 0;) {
         ssize_t got = read(fd, packer->block, MIN(left, BLOCK_BYTES));
         if (got <= 0) {
-            return got == 0 ? fail_changed(entry, error)
+            return got == 0 ? bear_change(packer, entry, error)
                             : fail_errno(error, "cannot read %s", entry->path);
         }
         if (archive_write_data(packer->archive, packer->block, got) != got) {
@@ -146,6 +178,7 @@ void packer_free(Packer *packer)
     /* Closing would fill up a broken entry with zeros and add the end mark. */
     packer->abandoned = true;
     archive_write_free(packer->archive);
+    g_hash_table_unref(packer->linked);
     g_free(packer);
 }
 

@@ -20,10 +20,13 @@ typedef struct {
     int fd;
     bool gzip;
     GChecksum *checksum; /* Optional; takes every byte that is written. */
+    /* Owners, sticky bits and hard links are kept, and a file that shrinks is filled with zeros. */
+    bool as_layer;
 } PackTarget;
 
 Packer *packer_new(const PackTarget *target, GError **error);
 bool packer_add(Packer *packer, const WalkEntry *entry, GError **error);
+bool packer_add_empty(Packer *packer, const char *path, GError **error);
 bool packer_finish(Packer *packer, GError **error);
 
 void packer_free(Packer *packer);

@@ -18,6 +18,7 @@ enum {
 typedef struct {
     WalkVisitor *visit;
     void *data;
+    bool visits_all;
     size_t bytes_held;
 } Walk;
 
@@ -82,7 +83,7 @@ static bool walk_entry(Walk walk, WalkEntry *entry, GError **error)
                fail_errno(error, "cannot read %s", entry->path);
     }
     mode_t mode = entry->status.st_mode;
-    if (!S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode)) {
+    if (!walk.visits_all && !S_ISREG(mode) && !S_ISDIR(mode) && !S_ISLNK(mode)) {
         return entry->depth > 0 ||
                fail(error, ERROR_INVALID, "%s is not a file, a folder or a link", entry->path);
     }
@@ -98,4 +99,11 @@ bool tree_walk(int folder_fd, const char *name, const char *stored_name, WalkVis
 {
     WalkEntry top = {folder_fd, name, stored_name};
     return walk_entry((Walk){visit, data}, &top, error);
+}
+
+bool tree_walk_all(int folder_fd, const char *name, const char *stored_name, WalkVisitor *visit,
+                   void *data, GError **error)
+{
+    WalkEntry top = {folder_fd, name, stored_name};
+    return walk_entry((Walk){visit, data, .visits_all = true}, &top, error);
 }

@@ -28,3 +28,7 @@ typedef WalkVerdict WalkVisitor(const WalkEntry *entry, void *data, GError **err
 /* Starts at the entry `name` of a folder, which may be ".", and calls it `stored_name`. */
 bool tree_walk(int folder_fd, const char *name, const char *stored_name, WalkVisitor *visit,
                void *data, GError **error);
+
+/* The same, and devices, sockets and pipes are visited too. */
+bool tree_walk_all(int folder_fd, const char *name, const char *stored_name, WalkVisitor *visit,
+                   void *data, GError **error);

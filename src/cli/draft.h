@@ -4,6 +4,32 @@
 #include "cli/arguments.h"
 #include "spec/job_spec.h"
 
+/* Those that an environment takes too. */
+/* clang-format off */
+#define RESOURCE_FLAGS                                                                             \
+    {"image", "IMAGE", "host, an imported image, a registry reference, or an archive file",        \
+     .key = "image"},                                                                              \
+    {"gpus", "COUNT", "GPUs, or a fraction of one such as 0.25", .key = "gpus"},                   \
+    {"gpu-memory", "SIZE", "A part of one card, by its memory, such as 4G", .key = "gpu_memory"},  \
+    {"gpu-model", "MODEL", "Only cards of this model, such as a100 or \"a100|h100\"",              \
+     .key = "gpu_model"},                                                                          \
+    {"cpus", "COUNT", "CPU cores, such as 4 or 0.5", .key = "cpus"},                               \
+    {"memory", "SIZE", "Memory, such as 8G", .key = "memory"},                                     \
+    {"disk", "SIZE", "Reserve this much local scratch, and use no more", .key = "disk"},           \
+    {"size", "NAME", "The amounts of a named size; see \"berth size ls\"", .key = "size"},         \
+    {"fit", NULL, "Shrink a request that could never run", .key = "fit"},                          \
+    {"pool", "POOL", "Run in this pool", .key = "pool"},                                           \
+    {"group", "GROUP", "Charge this group's quota", .key = "group"},                               \
+    {"priority", PRIORITIES, "Its place in the queue", .key = "priority"},                         \
+    {"preemptible", NULL, "Borrow idle capacity, and be requeued when its owner asks",             \
+     .key = "preemptible"},                                                                        \
+    {"label", "KEY=VALUE", "Only nodes with this label", 0, true, "label"},                        \
+    {"near", "DATA", "Prefer nodes that hold this data", .key = "near"}
+#define VARIABLE_FLAGS                                                                             \
+    {"env", "NAME[=VALUE]", "Set a variable; with no value, to yours", 'e', true, "env"},          \
+    {"secret", "SECRET", "Set the variable of that name to a stored secret", 0, true, "secret"}
+/* clang-format on */
+
 /* The flags of `run` and `clone`. */
 extern const Flag draft_flags[];
 

@@ -20,7 +20,7 @@ static void replace(char **slot, char *value)
     *slot = value;
 }
 
-static bool send_image(Cli *cli, Draft *draft, GError **error)
+bool submit_send_image(Cli *cli, Draft *draft, GError **error)
 {
     const char *file = draft->spec->image ? image_archive_path(draft->spec->image) : NULL;
     if (!file) {
@@ -69,7 +69,8 @@ static json_t *post(Cli *cli, const Draft *draft, const char *path, GError **err
 {
     g_autoptr(json_t) body = draft_to_json(draft);
     g_autofree char *key = g_uuid_string_random();
-    const HttpCall call = {"POST", path, body, .idempotency_key = key};
+    const HttpCall call = {"POST", path, body, .idempotency_key = key,
+                           .patience_s = draft->spec->from_env ? API_SLOW_S : 0};
     return api_parse(api_insist(cli, &call, RETRY_S, error), error);
 }
 
@@ -124,7 +125,8 @@ static void say_how_it_runs(const json_t *job)
 bool submit_draft(Cli *cli, Draft *draft, const char *path, GError **error)
 {
     /* Asking first also means that a server which is down is reported at once, not waited for. */
-    if (!api_info(cli, error) || !send_code(cli, draft, error) || !send_image(cli, draft, error)) {
+    if (!api_info(cli, error) || !send_code(cli, draft, error) ||
+        !submit_send_image(cli, draft, error)) {
         return false;
     }
     g_autoptr(json_t) job = submit(cli, draft, path, error);

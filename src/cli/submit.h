@@ -4,6 +4,9 @@
 #include "cli/api.h"
 #include "cli/draft.h"
 
+/* If the draft's image is an archive file, imports that and names it instead. */
+bool submit_send_image(Cli *cli, Draft *draft, GError **error);
+
 /* Posts the draft to `path`. With no `workdir` in its spec, no code is sent. */
 bool submit_draft(Cli *cli, Draft *draft, const char *path, GError **error);
 

@@ -55,6 +55,7 @@ ContainerSpec *container_spec_copy(const ContainerSpec *spec)
     copy->spec.image = keep_text(copy, spec->image);
     copy->spec.image_name = keep_text(copy, spec->image_name);
     copy->spec.node = keep_text(copy, spec->node);
+    copy->spec.kept_layer = keep_text(copy, spec->kept_layer);
     copy->spec.hostname = keep_text(copy, spec->hostname);
     return &copy->spec;
 }

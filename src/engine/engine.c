@@ -30,6 +30,11 @@ void engine_remove(Engine *engine, WorkerId id)
     engine->methods->remove(engine, id);
 }
 
+bool engine_resize(Engine *engine, const ContainerSpec *limits, GError **error)
+{
+    return engine->methods->resize(engine, limits, error);
+}
+
 bool engine_pull(Engine *engine, const char *reference, bool insecure, ImageInfo *image,
                  GError **error)
 {

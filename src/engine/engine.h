@@ -42,6 +42,9 @@ typedef struct {
     bool simulated; /* Only counted: no device is behind it. */
 } ContainerGpu;
 
+/* Where an engine's container shows root, and so the agent, the folder with its writable layer. */
+#define LAYER_WINDOW "/.berth-layer"
+
 /* Borrowed for the length of the call. */
 typedef struct {
     WorkerId id;
@@ -64,8 +67,11 @@ typedef struct {
     bool shares_gpu;              /* It has a fraction of its one card. */
     const ContainerMount *mounts; /* Parents before their children. */
     size_t mount_count;
-    bool in_gang; /* The other workers of its attempt must be able to reach it. */
-    bool rdma;    /* It gets the node's RDMA devices, if there are any. */
+    bool layer_window;      /* The agent will need to find its writable layer. */
+    const char *kept_layer; /* Optional, and only without nodes: a folder for that layer, which
+                               outlasts the container and may have an earlier one's. */
+    bool in_gang;           /* The other workers of its attempt must be able to reach it. */
+    bool rdma;              /* It gets the node's RDMA devices, if there are any. */
 } ContainerSpec;
 
 typedef enum {
@@ -118,6 +124,7 @@ typedef struct {
     void (*start)(Engine *engine, const ContainerSpec *spec);
     void (*stop)(Engine *engine, WorkerId id, int64_t grace_ms);
     void (*remove)(Engine *engine, WorkerId id);
+    bool (*resize)(Engine *engine, const ContainerSpec *limits, GError **error);
     bool (*pull)(Engine *engine, const char *reference, bool insecure, ImageInfo *image,
                  GError **error);
     bool (*import)(Engine *engine, const char *archive, ImageInfo *image, GError **error);
@@ -160,6 +167,10 @@ void engine_stop(Engine *engine, WorkerId id, int64_t grace_ms);
 /* Forgets a container that has ended or whose node is lost, and clears it away in the background.
  */
 void engine_remove(Engine *engine, WorkerId id);
+
+/* Gives a running container the CPUs and memory of `limits`, of which it reads only those, the id
+ * and the node. Blocks, and may have set some of them if it fails. */
+bool engine_resize(Engine *engine, const ContainerSpec *limits, GError **error);
 
 /* These block until the image can be started. `reference` is "HOST/REPOSITORY:TAG" or
  * "HOST/REPOSITORY@DIGEST"; `insecure` allows plain HTTP and unverified TLS. A missing image is

@@ -18,7 +18,7 @@ GQuark kube_error_quark(void);
 /* Takes over `access`. Sends nothing yet. */
 KubeClient *kube_client_new(KubeAccess *access, GError **error);
 
-/* `path` is escaped and has its query. `body` may be NULL. */
+/* `path` is escaped and has its query. `body` may be NULL; a PATCH's is a strategic merge. */
 json_t *kube_send(KubeClient *client, const char *method, const char *path, const json_t *body,
                   GError **error);
 

@@ -135,7 +135,10 @@ static CurlList *set_url(CURL *curl, const KubeAccess *access, const char *path)
 /* Returns the headers, which must outlive the transfer. */
 static CurlList *set_request(CURL *curl, const Transfer *transfer, const char *token)
 {
-    CurlList *headers = curl_slist_append(NULL, "Content-Type: application/json");
+    CurlList *headers =
+        curl_slist_append(NULL, g_str_equal(transfer->method, "PATCH")
+                                    ? "Content-Type: application/strategic-merge-patch+json"
+                                    : "Content-Type: application/json");
     headers = curl_slist_append(headers, "Expect:");
     if (token) {
         g_autofree char *line = g_strconcat("Authorization: Bearer ", token, NULL);

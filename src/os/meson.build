@@ -3,5 +3,6 @@ os_lib = static_library('os',
   'process.c',
   'small_file.c',
   'spawn.c',
+  'thread_identity.c',
   dependencies: base_dep)
 os_dep = declare_dependency(link_with: os_lib, dependencies: base_dep)

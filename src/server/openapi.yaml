@@ -565,6 +565,146 @@ paths:
       x-permission: user
       responses: *done
 
+  /environments:
+    post:
+      operationId: createEnvironment
+      summary: Make an environment, and queue its first start
+      x-permission: user
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf:
+                - &settings {$ref: "#/components/schemas/EnvironmentSettings"}
+                - type: object
+                  required: [name]
+                  properties:
+                    name: *text
+                    from: {type: string, description: "An environment, a removed one, or NAME@SNAPSHOT, to start as a copy of"}
+      responses:
+        "201": &environment {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Environment"}}}}
+        default: *error
+    get:
+      operationId: listEnvironments
+      summary: The caller's environments
+      x-permission: user
+      parameters:
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/after"}
+        - {name: all, in: query, description: "For an administrator, everybody's", schema: {type: boolean}}
+        - {name: removed, in: query, description: Those that have been removed instead, schema: {type: boolean}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Environments"}}}}
+        default: *error
+  /environments/{name}:
+    parameters: *byName
+    get:
+      operationId: getEnvironment
+      summary: One environment, for its owner or an administrator, who names it USER%2FNAME
+      x-permission: user
+      responses: &oneEnvironment {"200": *environment, default: *error}
+    patch:
+      operationId: changeEnvironment
+      summary: Change its settings. A null removes a key. CPUs and memory change while it runs.
+      x-permission: user
+      parameters:
+        - {name: restart, in: query, description: "With `later`, nothing changes before its next start", schema: {type: string, enum: [needed, always, later], default: needed}}
+        - {name: replace, in: query, description: The body is all of its settings, schema: {type: boolean}}
+      requestBody: {content: {application/json: {schema: *settings}}}
+      responses: *oneEnvironment
+    delete:
+      operationId: removeEnvironment
+      summary: Remove a stopped environment. Its layers stay for a week, and its settings for good.
+      x-permission: user
+      parameters: [{name: purge, in: query, description: "Keep nothing, also of one that was removed earlier", schema: {type: boolean}}]
+      responses: *done
+  /environments/{name}/start:
+    parameters: *byName
+    post:
+      operationId: startEnvironment
+      summary: Queue a start, unless it waits or runs already
+      x-permission: user
+      responses: *oneEnvironment
+  /environments/{name}/stop:
+    parameters: *byName
+    post:
+      operationId: stopEnvironment
+      summary: Save its layer, and then stop it. If saving fails it runs on, unless `force`.
+      x-permission: user
+      requestBody:
+        content:
+          application/json:
+            schema: &force {type: object, properties: {force: {type: boolean}}}
+      responses: *oneEnvironment
+  /environments/{name}/restart:
+    parameters: *byName
+    post:
+      operationId: restartEnvironment
+      summary: Stop it, and queue a start
+      x-permission: user
+      requestBody:
+        content:
+          application/json:
+            schema: *force
+      responses: *oneEnvironment
+  /environments/{name}/extend:
+    parameters: *byName
+    post:
+      operationId: extendEnvironment
+      summary: Keep the policy from stopping it for that long from now
+      x-permission: user
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {for: {type: string, example: 4h}}}
+      responses: *oneEnvironment
+  /environments/{name}/snapshots:
+    parameters: *byName
+    post:
+      operationId: snapshotEnvironment
+      summary: Keep its image and layer under a name, by default the time
+      x-permission: user
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {name: *text}}
+      responses: *oneEnvironment
+  /environments/{name}/snapshots/{id}:
+    parameters:
+      - {name: name, in: path, required: true, schema: *text}
+      - {name: id, in: path, required: true, schema: {type: integer}}
+    delete:
+      operationId: removeEnvironmentSnapshot
+      summary: Remove a snapshot
+      x-permission: user
+      responses: *oneEnvironment
+  /environments/{name}/restore:
+    parameters: *byName
+    post:
+      operationId: restoreEnvironment
+      summary: Go back to a snapshot, restarting if it runs. What it had becomes `before-restore`.
+      x-permission: user
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, required: [snapshot], properties: {snapshot: *text}}
+      responses: *oneEnvironment
+  /environment-policy:
+    get:
+      operationId: getEnvironmentPolicy
+      summary: When environments are warned and stopped
+      x-permission: user
+      responses: &environmentPolicy
+        "200": &policyBody {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/EnvironmentPolicy"}}}}
+        default: *error
+    patch:
+      operationId: changeEnvironmentPolicy
+      summary: Change that. A null puts a key back to its default.
+      x-permission: administrator
+      requestBody: *policyBody
+      responses: *environmentPolicy
+
   /snapshots:
     post:
       operationId: uploadSnapshot
@@ -1286,6 +1426,7 @@ components:
       properties:
         name: *text
         image: {type: string, description: "host, an imported image, or a registry reference"}
+        from_env: {type: string, description: "Instead of `image`: the environment, or NAME@SNAPSHOT, whose image, packages and variables it gets"}
         command: {description: A list or a string for sh -c, oneOf: [*texts, *text]}
         gpus: &amount {oneOf: [*number, *text]}
         cpus: *amount
@@ -1402,7 +1543,56 @@ components:
             total_steps: *maybeInteger
             expected_end_at: *maybeTime
             values: {type: object, additionalProperties: {type: number, nullable: true}, description: The latest by name; null for NaN or an infinity}
+        environment: {type: string, nullable: true, description: The environment that it runs}
         version: {type: integer, description: Grows with every change}
+    EnvironmentSettings:
+      type: object
+      description: >-
+        These keys of a JobSpec: image, gpus, gpu_memory, gpu_model, cpus, memory, disk, size, fit, pool,
+        group, priority, preemptible, label, near, time, env, secret and workdir.
+    Environment:
+      type: object
+      properties:
+        id: *integer
+        name: *text
+        user: *text
+        job: {type: integer, description: "The latest; each start is a new one. Exec, logs and readings are the job's."}
+        state: {type: string, enum: [pending, starting, running, stopping, succeeded, failed, stopped]}
+        reason: *maybeText
+        node: *maybeText
+        usage: {type: object, nullable: true, description: As a job's}
+        simulated: *boolean
+        spec: *settings
+        needs_restart: {type: boolean, description: It runs with other settings than `spec`}
+        image: *text
+        gpus: *number
+        cpus: *number
+        memory_bytes: *integer
+        warning: {type: string, nullable: true, enum: [idle, age, null]}
+        stops_at: &someTime {type: string, format: date-time, nullable: true}
+        extended_until: *someTime
+        saved_at: *someTime
+        saved_bytes: *maybeInteger
+        save_problem: {type: string, nullable: true, description: Why its layer could not be saved the last time}
+        snapshots:
+          type: array
+          items:
+            type: object
+            properties: {id: *integer, name: *text, image: *text, size_bytes: *integer, created_at: *time}
+        created_at: *time
+        started_at: *someTime
+        finished_at: *someTime
+        removed_at: *someTime
+    Environments: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Environment"}}}}
+    EnvironmentPolicy:
+      type: object
+      properties:
+        max_age: {type: string, nullable: true, example: 7d, description: From each start}
+        idle_after: {type: string, nullable: true, example: 2h}
+        idle_action: {type: string, enum: [warn, stop], default: warn}
+        idle_cpus: {type: number, default: 0.1, description: Using this many is work}
+        notice: {type: string, default: 15m, description: From a warning to the stop}
+        max_extension: {type: string, default: 1d}
     Curves:
       type: object
       properties:
@@ -1614,7 +1804,7 @@ components:
       properties:
         at: *time
         attempt: *integer
-        kind: {type: string, description: "The state that was entered, or exited, image, devices, nccl, memlock, memory, numbers, shared, fitted, changed, held, released, first, dependency, reserved, reclaiming or warning"}
+        kind: {type: string, description: "The state that was entered, or exited, image, devices, nccl, memlock, memory, numbers, shared, fitted, changed, held, released, first, dependency, reserved, reclaiming, saved, restored or warning"}
         cause: *cause
         message: *text
     Pools: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Pool"}}}}

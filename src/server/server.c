@@ -10,6 +10,8 @@
 #include "server/accounts/users.h"
 #include "server/api/dispatch.h"
 #include "server/embedded.h"
+#include "server/environments/activity.h"
+#include "server/environments/warden.h"
 #include "server/images/fetcher.h"
 #include "server/jobs/ledger.h"
 #include "server/jobs/outlook.h"
@@ -128,6 +130,7 @@ static bool resume_work(Server *server, GError **error)
     server->monitor = monitor_new(server);
     server->log_indexes = log_indexes_new();
     server->fetcher = fetcher_new(server);
+    server->activity = activity_new();
     server->runner = runner_new(server);
     server->janitor = janitor_start(server);
     if (!(server->nodes = nodes_open(server, error)) ||
@@ -140,6 +143,7 @@ static bool resume_work(Server *server, GError **error)
     server->time_zone_watch = rules_watch_time_zone(server);
     monitor_start(server->monitor);
     runner_adopt(server->runner);
+    server->warden = warden_start(server);
     return true;
 }
 
@@ -198,10 +202,12 @@ void server_close(Server *server)
         writer_stop(server->writer);
     }
     g_clear_handle_id(&server->time_zone_watch, g_source_remove);
+    g_clear_pointer(&server->warden, warden_stop);
     g_clear_pointer(&server->warner, warner_free);
     g_clear_pointer(&server->janitor, janitor_stop);
     g_clear_pointer(&server->fetcher, fetcher_free);
     g_clear_pointer(&server->runner, runner_free);
+    g_clear_pointer(&server->activity, activity_free);
     g_clear_pointer(&server->engine, engine_close);
     g_clear_pointer(&server->monitor, monitor_free);
     g_clear_pointer(&server->log_indexes, log_indexes_free);

@@ -28,6 +28,8 @@ typedef struct Server {
     struct LogIndexes *log_indexes;
     struct Fetcher *fetcher;
     struct Runner *runner;
+    struct Activity *activity;
+    struct Warden *warden;
     struct Janitor *janitor;
     struct HttpServer *http;
     guint time_zone_watch;

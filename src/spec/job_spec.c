@@ -102,6 +102,7 @@ static bool read_framework(const Field *field G_GNUC_UNUSED, json_t *value, void
 static const Field spec_fields[] = {
     {"name", field_line, SLOT(name), 1, NAME_BYTES_MAX},
     {"image", field_line, SLOT(image), 1, 1024},
+    {"from_env", field_line, SLOT(from_env), 1, NAME_BYTES_MAX},
     {"command", read_command, SLOT(command), 0, ARGUMENT_BYTES_MAX},
     {"gpus", read_gpus, 0, GPU_MILLI_RANGE},
     {"gpu_memory", field_size, SLOT(gpu_memory_bytes), GPU_MEMORY_RANGE},
@@ -275,8 +276,9 @@ char *job_spec_default_name(const JobSpec *spec)
 void job_spec_free(JobSpec *spec)
 {
     fields_clear(spec_fields, spec);
-    char *const texts[] = {spec->name,     spec->image,     spec->size, spec->pool, spec->group,
-                           spec->priority, spec->gpu_model, spec->near, spec->begin};
+    char *const texts[] = {spec->name,  spec->image,    spec->size,      spec->pool,
+                           spec->group, spec->priority, spec->gpu_model, spec->near,
+                           spec->begin, spec->from_env};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         g_free(texts[i]);
     }

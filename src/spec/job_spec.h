@@ -25,6 +25,7 @@ typedef enum {
 typedef struct {
     char *name;
     char *image;
+    char *from_env; /* An environment whose image and packages it gets. */
     GStrv command;
 
     int framework;   /* A Framework. */

@@ -73,6 +73,7 @@ json_t *job_spec_to_json(const JobSpec *spec)
     json_t *json = json_object();
     put_text(json, "name", spec->name);
     put_text(json, "image", spec->image);
+    put_text(json, "from_env", spec->from_env);
     put(json, "command", spec->command ? json_from_strv(spec->command) : NULL);
     put_resources(json, spec);
     put_scheduling(json, spec);

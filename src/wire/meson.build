@@ -2,5 +2,5 @@
 wire_libc_sources = files('control.c', 'frames.c', 'record.c', 'segments.c', 'status.c')
 
 wire_lib = static_library('wire', wire_libc_sources, 'channel.c', 'link.c', 'reading.c',
-                          'session.c', dependencies: http_dep)
+                          'receipt.c', 'session.c', dependencies: http_dep)
 wire_dep = declare_dependency(link_with: wire_lib, dependencies: http_dep)

@@ -120,6 +120,9 @@ static void pass_input(Relay *relay)
 {
     Frame whole = frame_of(relay->input);
     size_t size = MIN(whole.size - relay->input_at, FRAME_PAYLOAD_MAX);
+    if (relay->guard.on_input) {
+        relay->guard.on_input(relay->data);
+    }
     frames_queue(&relay->channel, (Frame){FRAME_INPUT, whole.payload + relay->input_at, size});
     relay->input_awaited = true;
     relay->input_at += size;

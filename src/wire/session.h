@@ -11,6 +11,7 @@ typedef int SessionOpener(json_t *request, void *data, GError **error);
 typedef struct {
     int fd;
     bool (*allows)(void *data, GError **error);
+    void (*on_input)(void *data); /* Optional. */
 } SessionGuard;
 
 /* Reads the client's request, opens the channel, and relays until the command ends or either side

@@ -13,6 +13,7 @@ extern const Command console_command;
 extern const Command cp_command;
 extern const Command curves_command;
 extern const Command doctor_command;
+extern const Command env_command;
 extern const Command exec_command;
 extern const Command group_command;
 extern const Command help_command;

@@ -21,7 +21,7 @@ static const struct {
     {"JOB", "/jobs?fields=id,name", "id", "name"}, {"USER", "/users", "name", "role"},
     {"GROUP", "/groups", "name", "owners"},        {"SECRET", "/secrets", "name", "updated_at"},
     {"IMAGE", "/images", "name", "digest"},        {"NODE", "/nodes", "name", "name"},
-    {"POOL", "/pools", "name", "purpose"},
+    {"POOL", "/pools", "name", "purpose"},         {"ENV", "/environments", "name", "state"},
 };
 
 static void offer(const char *current, const char *word, const char *meaning)

@@ -1,17 +1,17 @@
+#include "cli/commands/exec.h"
+
 #include "cli/commands/all.h"
 #include "cli/job.h"
 #include "cli/terminal.h"
 
 #include <unistd.h>
 
-static bool exec(Cli *cli, GError **error)
+bool exec_in_job(Cli *cli, int64_t id, GError **error)
 {
     static char *const shell[] = {"sh", "-c", "command -v bash >/dev/null && exec bash; exec sh",
                                   NULL};
     const Arguments *arguments = cli->arguments;
-    int64_t id = 0;
-    if (!arguments_exclude(arguments, "tty", "no-tty", error) ||
-        !job_find(cli, arguments_operand(arguments, 0), &id, error)) {
+    if (!arguments_exclude(arguments, "tty", "no-tty", error)) {
         return false;
     }
     bool tty = arguments_have(arguments, "tty") || (!arguments_have(arguments, "no-tty") &&
@@ -23,6 +23,13 @@ static bool exec(Cli *cli, GError **error)
                                      &cli->exit_code, error);
 }
 
+static bool exec(Cli *cli, GError **error)
+{
+    int64_t id = 0;
+    return job_find(cli, arguments_operand(cli->arguments, 0), &id, error) &&
+           exec_in_job(cli, id, error);
+}
+
 const Command exec_command = {
     .name = "exec",
     .summary = "Run a command or a shell inside a running job",
@@ -30,9 +37,7 @@ const Command exec_command = {
     .description = "The command gets your stdin, and a terminal if you are on one. Exits with its "
                    "exit code. Disconnecting ends the command, not the job.",
     .synonyms = "ssh shell enter",
-    .flags = FLAGS({"tty", NULL, "Use a terminal even if there is none here", 't'},
-                   {"no-tty", NULL, "Use no terminal", 'T'},
-                   {"worker", "N", "In this worker, instead of worker 0"}),
+    .flags = FLAGS(TERMINAL_FLAGS, {"worker", "N", "In this worker, instead of worker 0"}),
     .examples = EXAMPLES({"Look around", "berth exec 12"},
                          {"Check on the GPUs", "berth exec 12 -- nvidia-smi"}),
     .run = exec,

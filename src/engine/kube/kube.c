@@ -119,6 +119,25 @@ static void kube_remove(Engine *engine, WorkerId id)
     }
 }
 
+/* The kubelet follows within moments, since the scheduler has found room on its node. */
+static bool kube_resize(Engine *engine, const ContainerSpec *limits, GError **error)
+{
+    g_autofree char *own_name = NULL;
+    const Cluster *cluster = cluster_of_node(engine, limits->node, &own_name);
+    if (!cluster) {
+        return fail(error, ERROR_CONFLICT, "its cluster is no longer in the configuration");
+    }
+    g_autofree char *pod = manifest_worker_name(limits->id);
+    g_autofree char *path = cluster_path(cluster->options, "pods/%s/resize", pod);
+    g_autoptr(json_t) patch = manifest_of_resize(cluster->options, limits);
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(json_t) resized = kube_send(cluster->client, "PATCH", path, patch, &refusal);
+    return resized || fail(error, ERROR_CONFLICT,
+                           "Kubernetes did not resize its pod, which needs release 1.33, or 1.34 "
+                           "for less memory (%s); add --restart",
+                           refusal->message);
+}
+
 static bool kube_pull(Engine *engine, const char *reference, bool insecure, ImageInfo *image,
                       GError **error)
 {
@@ -212,6 +231,7 @@ static const EngineMethods methods = {
     .start = kube_start,
     .stop = kube_stop,
     .remove = kube_remove,
+    .resize = kube_resize,
     .pull = kube_pull,
     .import = kube_import,
     .prune = kube_prune,

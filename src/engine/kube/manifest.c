@@ -115,13 +115,28 @@ static void ask_for(json_t *pod, const char *resource, int64_t request, int64_t 
                         json_sprintf("%" PRId64 "%s", limit, unit));
 }
 
-static void set_resources(json_t *pod, const PodPlace *place, const ContainerSpec *spec)
+static void set_cpus_and_memory(json_t *pod, const ClusterOptions *cluster,
+                                const ContainerSpec *spec)
 {
-    const ClusterOptions *cluster = place->cluster;
     bool real = !cluster->site->options.simulated;
     int64_t reserved_milli = spec->cpu_milli * 1000 / MAX(spec->cpu_overcommit_milli, 1000);
     ask_for(pod, "cpu", real ? reserved_milli : 0, spec->cpu_milli, "m");
     ask_for(pod, "memory", real ? spec->memory_bytes : 0, spec->memory_bytes, "");
+}
+
+json_t *manifest_of_resize(const ClusterOptions *cluster, const ContainerSpec *limits)
+{
+    json_t *patch = json_pack("{s{s[{ss s{s{} s{}}}]}}", "spec", "containers", "name", "worker",
+                              "resources", "requests", "limits");
+    set_cpus_and_memory(patch, cluster, limits);
+    return patch;
+}
+
+static void set_resources(json_t *pod, const PodPlace *place, const ContainerSpec *spec)
+{
+    const ClusterOptions *cluster = place->cluster;
+    bool real = !cluster->site->options.simulated;
+    set_cpus_and_memory(pod, cluster, spec);
     if (spec->disk_bytes) {
         ask_for(pod, "ephemeral-storage", real ? spec->disk_bytes : 0, spec->disk_bytes, "");
     }

@@ -26,3 +26,6 @@ void manifest_give_card(json_t *worker, const char *variable, const char *card);
 
 /* Lets a gang's workers reach each other. It goes when the pod that owns it does. */
 json_t *manifest_of_policy(WorkerId leader, const char *leader_uid);
+
+/* A strategic merge patch for a worker's `resize` subresource. */
+json_t *manifest_of_resize(const ClusterOptions *cluster, const ContainerSpec *limits);

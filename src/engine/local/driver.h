@@ -18,6 +18,9 @@ struct Driver {
     /* Sets sandbox->init. Whatever the outcome, `end` follows. */
     bool (*start)(Driver *driver, const ContainerSpec *spec, Sandbox *sandbox, GError **error);
 
+    /* Optional. See engine_resize(). */
+    bool (*resize)(Driver *driver, const ContainerSpec *limits, GError **error);
+
     /* Optional. Prepares for the next start, at a moment when nobody waits. */
     void (*warm_up)(Driver *driver);
 

@@ -58,6 +58,12 @@ static void local_remove(Engine *engine, WorkerId id)
     supervisor_remove(local_of(engine)->supervisor, id);
 }
 
+static bool local_resize(Engine *engine, const ContainerSpec *limits, GError **error)
+{
+    Driver *driver = local_of(engine)->driver;
+    return !driver->resize || driver->resize(driver, limits, error);
+}
+
 static bool require_containers(const LocalEngine *local, GError **error)
 {
     return local->info.isolated ||
@@ -135,6 +141,7 @@ static const EngineMethods methods = {
     .start = local_start,
     .stop = local_stop,
     .remove = local_remove,
+    .resize = local_resize,
     .pull = local_pull,
     .import = local_import,
     .prune = local_prune,

@@ -1,6 +1,7 @@
 #include "server/api/routes.h"
 
 #include "server/accounts/handlers.h"
+#include "server/environments/handlers.h"
 #include "server/images/handlers.h"
 #include "server/jobs/handlers.h"
 #include "server/live/handlers.h"
@@ -55,6 +56,24 @@ const Route api_routes[] = {
      .query = "path"},
     {"GET",    "/jobs/{id}/exec",          ALLOW_JOB_OPERATE,   exec_in_job,
      .query = "worker"},
+
+    {"POST",   "/environments",                ALLOW_USER, create_environment,  BODY_DOCUMENT},
+    {"GET",    "/environments",                ALLOW_USER, list_environments,
+     .query = "limit after all removed"},
+    {"GET",    "/environments/{name}",         ALLOW_USER, get_environment},
+    {"DELETE", "/environments/{name}",         ALLOW_USER, remove_environment,
+     .query = "purge"},
+    {"POST",   "/environments/{name}/start",   ALLOW_USER, start_environment},
+    {"POST",   "/environments/{name}/stop",    ALLOW_USER, stop_environment,    BODY_DOCUMENT},
+    {"POST",   "/environments/{name}/restart", ALLOW_USER, restart_environment, BODY_DOCUMENT},
+    {"PATCH",  "/environments/{name}",         ALLOW_USER, change_environment,  BODY_DOCUMENT,
+     .query = "restart replace"},
+    {"POST",   "/environments/{name}/extend",  ALLOW_USER, extend_environment,  BODY_DOCUMENT},
+    {"POST",   "/environments/{name}/restore", ALLOW_USER, restore_environment, BODY_DOCUMENT},
+    {"POST",   "/environments/{name}/snapshots",      ALLOW_USER, snapshot_environment, BODY_DOCUMENT},
+    {"DELETE", "/environments/{name}/snapshots/{id}", ALLOW_USER, remove_environment_snapshot},
+    {"GET",    "/environment-policy", ALLOW_USER,          get_environment_policy},
+    {"PATCH",  "/environment-policy", ALLOW_ADMINISTRATOR, change_environment_policy, BODY_DOCUMENT},
 
     {"POST",   "/snapshots",               ALLOW_USER,          upload_snapshot, BODY_SNAPSHOT},
     {"GET",    "/snapshots/{sha256}",      ALLOW_USER,          get_snapshot},

@@ -43,6 +43,11 @@ Duty gang_duty(const Gang *gang, int rank)
 
 char *gang_host_name(const Job *job, int rank)
 {
+    if (job->environment_id) {
+        /* A host's name has only hyphens between its words, and none at the end. */
+        char *words = g_strdelimit(g_ascii_strdown(job->name, -1), "._-", ' ');
+        return g_strdelimit(g_strchomp(words), " ", '-');
+    }
     return job->placement->count == 1 ? g_strdup_printf("job-%" PRId64, job->id)
                                       : g_strdup_printf("job-%" PRId64 "-%d", job->id, rank);
 }

@@ -155,6 +155,7 @@ bool admission_of_new_job(Admission *admission, const Actor *actor, const JobSpe
         return refuse_key(admission, "size");
     }
     job->request = request_from(spec, size);
+    job->request.environment = job->environment_id;
     if (job_spec_has_roles(spec)) {
         add_roles(&job->request, spec);
     }

@@ -1,4 +1,5 @@
 #include "server/accounts/groups.h"
+#include "server/environments/life.h"
 #include "server/jobs/handlers.h"
 #include "server/jobs/lifecycle.h"
 #include "server/jobs/view.h"
@@ -63,6 +64,11 @@ bool stop_job(Call *call, GError **error)
 
 static bool act_restart(Txn *txn, Job *job, const Errand *errand, GError **error)
 {
+    if (job->environment_id) {
+        return fail(error, ERROR_CONFLICT,
+                    "job %" PRId64 " is an environment; use \"berth env restart %s\"", job->id,
+                    job->name);
+    }
     return job_restart(txn, job, errand->call->actor.name, errand->grace_s, error);
 }
 
@@ -82,7 +88,8 @@ static bool act_remove(Txn *txn, Job *job, const Errand *errand G_GNUC_UNUSED, G
     g_autofree char *work = g_strdup_printf("work/%" PRId64, job->id);
     live_announce_after_commit(txn, TOPIC_JOBS);
     live_announce_job_after_commit(txn, job->id);
-    return db_run(txn->db, "DELETE FROM jobs WHERE id = $1", WITH(INT(job->id)), error) &&
+    return environments_spare_job(txn->db, job, error) &&
+           db_run(txn->db, "DELETE FROM jobs WHERE id = $1", WITH(INT(job->id)), error) &&
            janitor_discard(txn, logs, error) && janitor_discard(txn, work, error) &&
            monitor_discard_job(txn, job->id, error);
 }
@@ -97,6 +104,11 @@ bool remove_job(Call *call, GError **error)
 static bool act_share(Txn *txn, Job *job, const Errand *errand, GError **error)
 {
     const char *name = errand->call->name;
+    if (job->environment_id && g_strcmp0(errand->access, "operate") == 0) {
+        return fail(error, ERROR_INVALID,
+                    "access: whoever enters an environment is signed in as its owner, so it can be "
+                    "shared only to view");
+    }
     g_autoptr(Rows) group = group_find(txn->db, name, error);
     if (!group) {
         return false;

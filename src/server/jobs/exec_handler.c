@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "server/api/gate.h"
+#include "server/environments/activity.h"
 #include "server/jobs/handlers.h"
 #include "server/jobs/view.h"
 #include "server/jobs/watchers.h"
@@ -38,6 +39,12 @@ static bool is_still_allowed(void *data, GError **error)
            fail_within(error, "the session was closed: ");
 }
 
+static void note_input(void *data)
+{
+    const Call *call = data;
+    activity_note_input(call->server->activity, call->id);
+}
+
 static int open_channel(json_t *request, void *data, GError **error)
 {
     Call *call = data;
@@ -56,6 +63,7 @@ static int open_channel(json_t *request, void *data, GError **error)
     json_object_set_new(message, "type", json_string("exec"));
     json_object_set_new(message, "worker",
                         json_string(worker_id_format(job_worker(job, rank), worker)));
+    note_input(call);
     g_message("%s entered job %" PRId64 " of %s", call->actor.name, job->id, job->user);
     return link_open_channel(link, message, error);
 }
@@ -63,7 +71,7 @@ static int open_channel(json_t *request, void *data, GError **error)
 static void serve(WebSocket *client, void *data)
 {
     Call *call = data;
-    const SessionGuard guard = {subscription_fd(call->subscription), is_still_allowed};
+    const SessionGuard guard = {subscription_fd(call->subscription), is_still_allowed, note_input};
     session_serve(client, open_channel, guard, call);
 }
 

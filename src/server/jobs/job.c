@@ -111,6 +111,8 @@ Job *job_summary_from_row(Rows *row)
     job->hold = (Hold)rows_integer(row, "hold");
     job->awaited_job = rows_integer(row, "awaited_job");
     job->progress = g_strdup(rows_text(row, "progress"));
+    job->environment_id = rows_integer(row, "environment_id");
+    job->request.environment = job->environment_id;
     job->user = g_strdup(rows_text(row, "user_name"));
     return job;
 }
@@ -137,6 +139,7 @@ Job *job_from_row(Rows *row)
     read_request(&job->request, row);
     job->user_id = rows_integer(row, "user_id");
     job->version = rows_integer(row, "version");
+    job->layer_id = rows_integer(row, "layer_id");
     job->attempt = (int)rows_integer(row, "attempt");
     job->retries_left = rows_integer(row, "retries_left");
     job->snapshot = g_strdup(rows_text(row, "snapshot"));
@@ -255,10 +258,11 @@ bool job_insert(Txn *txn, Job *job, const char *idempotency_key, const char *req
                   " snapshot, simulated, single_user, submitted_ms, queued_ms, started_ms,"
                   " kill_at_ms, finished_ms, idempotency_key, request_sha256, spec, pool,"
                   " group_name, priority, preemptible, worker_count, gpu_memory_bytes,"
-                  " disk_bytes, gpu_model, labels, near, heavy_reader, begin_ms, framework, roles)"
+                  " disk_bytes, gpu_model, labels, near, heavy_reader, begin_ms, framework, roles,"
+                  " environment_id, layer_id)"
                   " VALUES ($1, $2, $3, 'pending', 1, 1, $4, $5, $6, $7, $8, $9, $10, $11, $12,"
                   " $13, $14, $14, 0, 0, 0, $15, $16, $17, $18, $19, $20, $21, $22, $23, $24,"
-                  " $25, $26, $27, $28, $29, $30, $31)",
+                  " $25, $26, $27, $28, $29, $30, $31, $32, $33)",
                   WITH(INT(job->id), INT(job->user_id), TEXT(job->name), INT(job->retries_left),
                        INT(request->each.cpu_milli), INT(request->each.memory_bytes),
                        INT(request->each.gpu_milli), INT(request->time_limit_s), TEXT(job->image),
@@ -270,7 +274,8 @@ bool job_insert(Txn *txn, Job *job, const char *idempotency_key, const char *req
                        INT(request->gpu_memory_bytes), INT(request->disk_bytes),
                        TEXT(request->gpu_model), TEXT(request->labels), TEXT(request->near),
                        INT(request->heavy_reader), INT(job->begin_ms), INT(job->framework),
-                       TEXT(roles)),
+                       TEXT(roles), INT_IF(job->environment_id, job->environment_id),
+                       INT_IF(job->layer_id, job->layer_id)),
                   error) &&
            add_event(txn, job, job_state_name(job->state), CAUSE_NONE, message, error);
 }
@@ -288,7 +293,8 @@ bool job_record(Txn *txn, Job *job, const char *kind, Cause cause, const char *m
                   " kill_at_ms = $14, finished_ms = $15, time_limit_s = $16, pool = $17,"
                   " group_name = $18, priority = $19, hold = $20, awaited_job = $21,"
                   " pinned_ms = $22, reserved_ms = $23, placed_ms = $24, warned = $25,"
-                  " placement = $26, failed_rank = nullif($27, -1), progress = $28 WHERE id = $1",
+                  " placement = $26, failed_rank = nullif($27, -1), progress = $28,"
+                  " layer_id = $29, cpu_milli = $30, memory_bytes = $31, spec = $32 WHERE id = $1",
                   WITH(INT(job->id), TEXT(job_state_name(job->state)), INT(job->version),
                        INT(job->attempt), INT(job->retries_left), TEXT(job->image_digest),
                        INT(job->simulated), INT(job->single_user),
@@ -299,7 +305,9 @@ bool job_record(Txn *txn, Job *job, const char *kind, Cause cause, const char *m
                        TEXT(priority_name(job->priority)), INT(job->hold), INT(job->awaited_job),
                        INT(job->pinned_ms), INT(job->reserved_ms), INT(job->placed_ms),
                        INT(job->warned), TEXT(placement), INT(job->failed_rank),
-                       TEXT(job->progress)),
+                       TEXT(job->progress), INT_IF(job->layer_id, job->layer_id),
+                       INT(job->request.each.cpu_milli), INT(job->request.each.memory_bytes),
+                       TEXT(job->spec_json)),
                   error) &&
            add_event(txn, job, kind, cause, message, error);
 }

@@ -38,10 +38,16 @@ typedef struct Job {
     char *image;
     char *image_digest; /* NULL for the host image, and until a registry's has been fetched. */
     int64_t submitted_ms, begin_ms;
+    int64_t environment_id; /* That it runs, or 0. */
+
+    /* The saved layer that its workers start with, or 0. An environment's job gets it when placed.
+     */
+    int64_t layer_id;
 
     char *progress; /* JSON, as of the end of its last attempt; or NULL. */
 
-    /* Its terms. Of the request, only the pool and the time limit ever change. */
+    /* Its terms. Of the request, only the pool and the time limit ever change, and an
+     * environment's CPUs and memory, in its spec too. */
     Request request; /* The job owns its strings. */
     char *group;
     Priority priority;
@@ -73,7 +79,7 @@ typedef struct Job {
 #define JOB_SUMMARY_SELECT                                                                         \
     "SELECT j.id, j.name, j.state, j.gpu_milli, j.image, j.image_digest, j.simulated,"             \
     " j.single_user, j.reason, j.submitted_ms, j.started_ms, j.finished_ms, j.worker_count,"       \
-    " j.hold, j.awaited_job, j.progress, u.name AS user_name"                                      \
+    " j.hold, j.awaited_job, j.progress, j.environment_id, u.name AS user_name"                    \
     " FROM jobs j JOIN users u ON u.id = j.user_id"
 
 Job *job_new(void);

@@ -42,6 +42,18 @@ bool ledger_open(Txn *txn, const Job *job, GError **error)
     return true;
 }
 
+bool ledger_resize(Txn *txn, const Job *job, GError **error)
+{
+    const Resources *each = &job->request.each;
+    live_announce_after_commit(txn, TOPIC_NODES);
+    return db_run(
+        txn->db,
+        "UPDATE workers SET cpu_milli = $3, memory_bytes = $4"
+        " WHERE job_id = $1 AND attempt = $2",
+        WITH(INT(job->id), INT(job->attempt), INT(each->cpu_milli), INT(each->memory_bytes)),
+        error);
+}
+
 #define IS_UNFINISHED "coalesce(state, 'running') = 'running'"
 
 bool ledger_close(Txn *txn, const Job *job, const Verdict *verdict, GError **error)

@@ -6,6 +6,9 @@
 
 /* For the job's current attempt, as it is placed and as it ends. */
 bool ledger_open(Txn *txn, const Job *job, GError **error);
+
+/* The attempt then stands in the record with its last CPUs and memory. */
+bool ledger_resize(Txn *txn, const Job *job, GError **error);
 bool ledger_close(Txn *txn, const Job *job, const Verdict *verdict, GError **error);
 
 /* How one worker is doing. */

@@ -1,5 +1,6 @@
 #include "server/jobs/lifecycle.h"
 
+#include "server/environments/life.h"
 #include "server/jobs/admission.h"
 #include "server/jobs/dependencies.h"
 #include "server/jobs/ledger.h"
@@ -35,7 +36,7 @@ bool job_place(Txn *txn, Job *job, const Placement *placement, GError **error)
     job->placement = placement_copy(placement);
     job->placed_ms = txn->now_ms;
     g_autofree char *message = describe_placement(placement);
-    return ledger_open(txn, job, error) &&
+    return environment_equip_job(txn, job, error) && ledger_open(txn, job, error) &&
            job_move(txn, job, JOB_STARTING, CAUSE_NONE, message, error);
 }
 

@@ -119,6 +119,11 @@ void queue_defer_decisions(Txn *txn)
     live_announce_after_commit(txn, TOPIC_JOBS);
 }
 
+bool queue_is_deferring(const Queue *queue)
+{
+    return queue->deferrals > 0;
+}
+
 static QueueLock lock_to_change(Queue *queue)
 {
     QueueLock locked = queue_lock(queue);

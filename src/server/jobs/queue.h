@@ -35,6 +35,9 @@ void queue_set_policy(Queue *queue, Policy *policy);
  * nothing is decided until then. */
 void queue_defer_decisions(Txn *txn);
 
+/* Whether the group of changes in hand has one that the scheduler is yet to hear of. */
+bool queue_is_deferring(const Queue *queue);
+
 /* For a change that adds a job to the queue: it is among the arrivals until it is committed. */
 void queue_expect(Txn *txn, Job *job);
 const GPtrArray *queue_arrivals(const Queue *queue); /* Of JobFacts. */

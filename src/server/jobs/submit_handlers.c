@@ -1,16 +1,10 @@
-/* Submitting, cloning and dry runs. Everything that can be checked is checked in or before the one
- * change that stores the job, so a refusal leaves nothing behind. */
+/* Submitting, cloning and dry runs. */
 #include "base/clock.h"
-#include "server/images/resolve.h"
-#include "server/jobs/admission.h"
-#include "server/jobs/dependencies.h"
+#include "server/environments/origin.h"
 #include "server/jobs/explanation.h"
 #include "server/jobs/handlers.h"
-#include "server/jobs/queue.h"
+#include "server/jobs/submission.h"
 #include "server/jobs/view.h"
-#include "server/secrets/vault.h"
-#include "server/storage/snapshots.h"
-#include "server/storage/workdir.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -21,42 +15,30 @@ enum {
 
 typedef struct {
     Call *call;
-    JobSpec *spec;
-    Job *original;    /* Of a clone. */
-    bool keeps_image; /* The very one that the original ran on. */
-    const char *idempotency_key;
+    Submission submission;
+    Job *original; /* Of a clone. */
+    Origin origin; /* That `from_env` names. */
     char *request_sha256;
-    Job *job;
-    char *fitted;
     bool repeated;
-} Submission;
+} Petition;
 
-static void submission_clear(Submission *submission)
+static Petition petition_for(Call *call, JobSpec *spec)
 {
-    g_clear_pointer(&submission->spec, job_spec_free);
-    g_clear_pointer(&submission->original, job_unref);
-    g_clear_pointer(&submission->job, job_unref);
-    g_free(submission->request_sha256);
-    g_free(submission->fitted);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Submission, submission_clear)
-
-/* Names the key and its line. A thing that the spec names and that does not exist makes the spec
- * invalid; a 404 would say that the route's own subject is missing. */
-static bool blame(const Submission *submission, const char *key, GError **error)
-{
-    if (error && error_code(*error) == ERROR_NOT_FOUND) {
-        (*error)->code = ERROR_INVALID;
-    }
-    if (key) {
-        fields_blame(submission->call->body, key, error);
-    }
-    return false;
+    return (Petition){call, {call->server, &call->actor, spec, call->body}};
 }
 
-static bool read_idempotency_key(Submission *submission, GError **error)
+static void petition_clear(Petition *petition)
 {
-    const Call *call = submission->call;
+    submission_clear(&petition->submission);
+    g_clear_pointer(&petition->original, job_unref);
+    origin_clear(&petition->origin);
+    g_free(petition->request_sha256);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Petition, petition_clear)
+
+static bool read_idempotency_key(Petition *petition, GError **error)
+{
+    const Call *call = petition->call;
     const char *key = http_request_header(call->http, "Idempotency-Key");
     if (!key) {
         return true;
@@ -68,19 +50,21 @@ static bool read_idempotency_key(Submission *submission, GError **error)
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(checksum, (const guchar *)http_request_path(call->http), -1);
     g_checksum_update(checksum, call->received->data, call->received->len);
-    submission->idempotency_key = key;
-    submission->request_sha256 = g_strdup(g_checksum_get_string(checksum));
+    petition->request_sha256 = g_strdup(g_checksum_get_string(checksum));
+    petition->submission.idempotency_key = key;
+    petition->submission.request_sha256 = petition->request_sha256;
     return true;
 }
 
-static bool find_earlier(Db *db, Submission *submission, GError **error)
+static bool find_earlier(Db *db, Petition *petition, GError **error)
 {
+    Submission *submission = &petition->submission;
     if (!submission->idempotency_key) {
         return true;
     }
-    g_autoptr(Rows) row = db_query(
-        db, JOB_SELECT " WHERE j.user_id = $1 AND j.idempotency_key = $2",
-        WITH(INT(submission->call->actor.user_id), TEXT(submission->idempotency_key)), error);
+    g_autoptr(Rows) row =
+        db_query(db, JOB_SELECT " WHERE j.user_id = $1 AND j.idempotency_key = $2",
+                 WITH(INT(submission->owner->user_id), TEXT(submission->idempotency_key)), error);
     if (!row || !rows_next(row)) {
         return row;
     }
@@ -89,138 +73,73 @@ static bool find_earlier(Db *db, Submission *submission, GError **error)
                     "Idempotency-Key: it was used for a different request; make a new one");
     }
     submission->job = job_from_row(row);
-    submission->repeated = true;
+    petition->repeated = true;
     return true;
 }
 
-static Job *draft_job(const Submission *submission)
+/* A clone that keeps its original's image has that one's layer already. */
+static const char *origin_wanted(const Petition *petition)
 {
-    const Call *call = submission->call;
-    const JobSpec *spec = submission->spec;
-    g_autoptr(json_t) spec_json = job_spec_to_json(spec);
-    Job *job = job_new();
-    job->user_id = call->actor.user_id;
-    job->user = g_strdup(call->actor.name);
-    job->identity = (Uid){call->actor.uid, call->actor.gid};
-    job->name = spec->name ? g_strdup(spec->name) : job_spec_default_name(spec);
-    job->spec_json = json_encode(spec_json);
-    job->framework = spec->framework;
-    job->snapshot = g_strdup(spec->snapshot);
-    job->retries_left = spec->retries;
-    job->simulated = call->server->config->simulation.enabled;
-    job->single_user = server_is_single_user(call->server);
-    return job;
+    return petition->submission.image_of ? NULL : petition->submission.spec->from_env;
 }
 
-static bool choose_image(Db *db, const Submission *submission, Job *job, GError **error)
+static bool take_from_origin(Db *db, Petition *petition, GError **error)
 {
-    const Call *call = submission->call;
-    const Job *original = submission->original;
-    if (submission->keeps_image && original->image_digest) {
-        job->image = g_strdup(original->image);
-        job->image_digest = g_strdup(original->image_digest);
+    Submission *submission = &petition->submission;
+    const char *name = origin_wanted(petition);
+    if (!name) {
         return true;
     }
-    return image_resolve(call->server, db, &call->actor, submission->spec->image, &job->image,
-                         &job->image_digest, error);
-}
-
-static bool claim_code(Db *db, const Submission *submission, const Job *job, GError **error)
-{
-    bool inherited =
-        submission->original && g_strcmp0(submission->original->snapshot, job->snapshot) == 0;
-    if (!job->snapshot || inherited) {
-        return true;
+    if (!origin_find(db, submission->owner, name, &petition->origin, error)) {
+        return submission_blame(submission, "from_env", error);
     }
-    g_autoptr(Rows) snapshot = snapshot_find(db, job->user_id, job->snapshot, error);
-    return snapshot;
-}
-
-static bool check_secrets(Db *db, const Submission *submission, GError **error)
-{
-    const Call *call = submission->call;
-    for (char **name = submission->spec->secrets; *name; name++) {
-        g_autofree char *value =
-            vault_get(call->server->vault, db, call->actor.user_id, *name, error);
-        if (!value) {
-            return false;
-        }
-    }
+    origin_lend(&petition->origin, submission);
     return true;
-}
-
-/* Makes submission->job, which has no id yet. */
-static bool admit(Db *db, bool in_change, Submission *submission, GError **error)
-{
-    const Call *call = submission->call;
-    Job *job = submission->job = draft_job(submission);
-    Admission admission = {call->server, db, in_change};
-    bool admitted = admission_of_new_job(&admission, &call->actor, submission->spec, job, error);
-    submission->fitted = admission.fitted;
-    return (admitted || blame(submission, admission.key, error)) &&
-           (choose_image(db, submission, job, error) || blame(submission, "image", error)) &&
-           (claim_code(db, submission, job, error) || blame(submission, "snapshot", error)) &&
-           (check_secrets(db, submission, error) || blame(submission, "secret", error));
-}
-
-static bool insert(Txn *txn, const Submission *submission, GError **error)
-{
-    Job *job = submission->job;
-    if (!job_insert(txn, job, submission->idempotency_key, submission->request_sha256, error)) {
-        return false;
-    }
-    queue_expect(txn, job);
-    g_autofree char *fitted = submission->fitted ? g_strconcat("shrunk to ", submission->fitted,
-                                                               ", the largest that can run", NULL)
-                                                 : NULL;
-    return (!fitted || job_record(txn, job, "fitted", CAUSE_NONE, fitted, error)) &&
-           dependencies_add(txn, job, submission->spec, error);
 }
 
 static bool store(Txn *txn, void *data, GError **error)
 {
-    Submission *submission = data;
-    if (!find_earlier(txn->db, submission, error) || submission->repeated) {
-        return submission->repeated;
+    Petition *petition = data;
+    if (!find_earlier(txn->db, petition, error) || petition->repeated) {
+        return petition->repeated;
     }
-    /* While the original exists, so do its code and its image. */
+    /* While the original exists, so do its code, its image and its layer. */
     g_autoptr(Job) original =
-        submission->original ? job_load(txn->db, submission->original->id, error) : NULL;
-    if (submission->original && !original) {
-        return false;
-    }
-    return admit(txn->db, true, submission, error) && insert(txn, submission, error);
-}
-
-/* A share may be on slow storage, so this is kept off the writer thread. */
-static bool check_workdir(const Submission *submission, GError **error)
-{
-    const Call *call = submission->call;
-    JobSpec *spec = submission->spec;
-    return !spec->workdir ||
-           workdir_check(call->server, (Uid){call->actor.uid, call->actor.gid}, &spec->workdir,
-                         error) ||
-           blame(submission, "workdir", error);
+        petition->original ? job_load(txn->db, petition->original->id, error) : NULL;
+    return (!petition->original || original) && take_from_origin(txn->db, petition, error) &&
+           submission_store(txn, &petition->submission, error);
 }
 
 static bool read_spec(const Submission *submission, GError **error)
 {
-    return job_spec_apply(submission->spec, submission->call->body, error) &&
-           job_spec_check(submission->spec, error) && check_workdir(submission, error);
+    if (json_has_value(submission->source->root, "from_env") &&
+        json_has_value(submission->source->root, "image") && !submission->image_of) {
+        error_set(error, ERROR_INVALID, "an environment brings its own image; leave out image");
+        return submission_blame(submission, "from_env", error);
+    }
+    return job_spec_apply(submission->spec, submission->source, error) &&
+           job_spec_check(submission->spec, error) && submission_check_workdir(submission, error);
 }
 
-static bool submit(Submission *submission, GError **error)
+static bool submit(Petition *petition, GError **error)
 {
-    Call *call = submission->call;
-    return read_spec(submission, error) && read_idempotency_key(submission, error) &&
-           writer_run(call->server->writer, store, submission, error) &&
-           call_reply_job(call, submission->repeated ? 200 : 201, submission->job, error);
+    Call *call = petition->call;
+    Submission *submission = &petition->submission;
+    if (!read_spec(submission, error) || !read_idempotency_key(petition, error)) {
+        return false;
+    }
+    const char *origin = origin_wanted(petition);
+    if (origin && !origin_bring_up_to_date(call->server, &call->actor, origin, error)) {
+        return submission_blame(submission, "from_env", error);
+    }
+    return writer_run(call->server->writer, store, petition, error) &&
+           call_reply_job(call, petition->repeated ? 200 : 201, submission->job, error);
 }
 
 bool submit_job(Call *call, GError **error)
 {
-    g_auto(Submission) submission = {.call = call, .spec = job_spec_new()};
-    return submit(&submission, error);
+    g_auto(Petition) petition = petition_for(call, job_spec_new());
+    return submit(&petition, error);
 }
 
 /* Refuses a dependency that could not be met, since the job would fail at once. */
@@ -244,22 +163,24 @@ static bool find_awaited(Db *db, const Submission *submission, GError **error)
     return true;
 }
 
-static bool rehearse(Submission *submission, GError **error)
+static bool rehearse(Petition *petition, GError **error)
 {
-    g_auto(DbReader) reader = db_read(submission->call->server->readers, error);
-    return reader.db && admit(reader.db, false, submission, error) &&
-           find_awaited(reader.db, submission, error);
+    g_auto(DbReader) reader = db_read(petition->call->server->readers, error);
+    return reader.db && take_from_origin(reader.db, petition, error) &&
+           submission_rehearse(reader.db, &petition->submission, error) &&
+           find_awaited(reader.db, &petition->submission, error);
 }
 
 bool try_job(Call *call, GError **error)
 {
-    g_auto(Submission) submission = {.call = call, .spec = job_spec_new()};
-    if (!read_spec(&submission, error) || !rehearse(&submission, error)) {
+    g_auto(Petition) petition = petition_for(call, job_spec_new());
+    const Submission *submission = &petition.submission;
+    if (!read_spec(submission, error) || !rehearse(&petition, error)) {
         return false;
     }
-    submission.job->queued_ms = clock_now_ms();
-    json_t *explanation = job_explain(call, submission.job, error);
-    json_object_set_new(explanation, "fitted", json_text(submission.fitted));
+    submission->job->queued_ms = clock_now_ms();
+    json_t *explanation = job_explain(call, submission->job, error);
+    json_object_set_new(explanation, "fitted", json_text(submission->fitted));
     return call_reply(call, 200, explanation);
 }
 
@@ -281,20 +202,51 @@ static JobSpec *inherit_spec(const Job *original, const Actor *actor, GError **e
     return spec;
 }
 
+/* Whether a clone runs on the very image and layer that its original did. */
+static bool keeps_software(const json_t *changes, const JobSpec *inherited, bool replaces)
+{
+    const char *image = json_get_text(changes, "image");
+    const char *environment = json_get_text(changes, "from_env");
+    if (!replaces) {
+        return !image && !environment;
+    }
+    return g_strcmp0(environment, inherited->from_env) == 0 &&
+           (g_strcmp0(image, inherited->image) == 0 || (environment && !image));
+}
+
+static Job *load_original(const Call *call, GError **error)
+{
+    g_autoptr(Job) job = call_job(call, error);
+    if (job && job->environment_id) {
+        error_set(error, ERROR_CONFLICT,
+                  "job %" PRId64 " is the environment %s; use \"berth env create NAME --from %s\", "
+                  "or \"berth run --from-env %s\"",
+                  job->id, job->name, job->name, job->name);
+        return NULL;
+    }
+    return g_steal_pointer(&job);
+}
+
 bool clone_job(Call *call, GError **error)
 {
     bool replaces = false;
     if (!call_query_bool(call, "replace", &replaces, error)) {
         return false;
     }
-    g_auto(Submission) submission = {.call = call, .original = call_job(call, error)};
+    g_auto(Petition) petition = petition_for(call, NULL);
+    Submission *submission = &petition.submission;
+    submission->original = petition.original = load_original(call, error);
     g_autoptr(JobSpec) inherited =
-        submission.original ? inherit_spec(submission.original, &call->actor, error) : NULL;
+        petition.original ? inherit_spec(petition.original, &call->actor, error) : NULL;
     if (!inherited) {
         return false;
     }
-    const char *image = json_get_text(call->body->root, "image");
-    submission.keeps_image = replaces ? g_strcmp0(image, inherited->image) == 0 : !image;
-    submission.spec = replaces ? job_spec_new() : g_steal_pointer(&inherited);
-    return submit(&submission, error);
+    if (keeps_software(call->body->root, inherited, replaces)) {
+        submission->image_of = petition.original;
+        submission->layer_id = petition.original->layer_id;
+    } else {
+        g_clear_pointer(&inherited->from_env, g_free);
+    }
+    submission->spec = replaces ? job_spec_new() : g_steal_pointer(&inherited);
+    return submit(&petition, error);
 }

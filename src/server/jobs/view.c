@@ -47,6 +47,7 @@ typedef enum {
     KEY_STARTED_AT,
     KEY_FINISHED_AT,
     KEY_PROGRESS,
+    KEY_ENVIRONMENT,
     KEY_VERSION,
     KEY_COUNT,
 } Key;
@@ -88,6 +89,7 @@ static const char *const key_names[KEY_COUNT] = {
     [KEY_STARTED_AT] = "started_at",
     [KEY_FINISHED_AT] = "finished_at",
     [KEY_PROGRESS] = "progress",
+    [KEY_ENVIRONMENT] = "environment",
     [KEY_VERSION] = "version",
 };
 
@@ -112,10 +114,10 @@ bool job_keys_parse(const char *names, JobKeys *keys, GError **error)
 bool job_keys_are_in_summary(JobKeys keys)
 {
     static const Key summary[] = {
-        KEY_PROGRESS,    KEY_ID,    KEY_NAME,         KEY_USER,       KEY_STATE,
-        KEY_REASON,      KEY_GPUS,  KEY_WORKER_COUNT, KEY_HELD,       KEY_SIMULATED,
-        KEY_SINGLE_USER, KEY_IMAGE, KEY_SUBMITTED_AT, KEY_STARTED_AT, KEY_FINISHED_AT,
-        KEY_USAGE,       KEY_ACCESS};
+        KEY_PROGRESS,    KEY_ID,     KEY_NAME,         KEY_USER,       KEY_STATE,
+        KEY_REASON,      KEY_GPUS,   KEY_WORKER_COUNT, KEY_HELD,       KEY_SIMULATED,
+        KEY_SINGLE_USER, KEY_IMAGE,  KEY_SUBMITTED_AT, KEY_STARTED_AT, KEY_FINISHED_AT,
+        KEY_USAGE,       KEY_ACCESS, KEY_ENVIRONMENT};
     for (size_t i = 0; i < G_N_ELEMENTS(summary); i++) {
         keys &= ~((JobKeys)1 << summary[i]);
     }
@@ -256,6 +258,8 @@ static json_t *value_of(const Call *call, Db *db, const Job *job, Key key, GErro
         return json_time(job->finished_ms);
     case KEY_PROGRESS:
         return progress_to_json(server->progress, job);
+    case KEY_ENVIRONMENT:
+        return json_text(job->environment_id ? job->name : NULL);
     case KEY_VERSION:
         return json_integer(job->version);
     case KEY_COUNT:

@@ -1,6 +1,8 @@
 #include "server/runner/launch.h"
 
 #include "base/file.h"
+#include "server/environments/keeping.h"
+#include "server/environments/packages.h"
 #include "server/gangs/fabric.h"
 #include "server/gangs/frameworks.h"
 #include "server/logs/archive.h"
@@ -25,12 +27,13 @@ static const char *as_seen(const Server *server, const char *source, const char 
     return server_is_single_user(server) ? source : target;
 }
 
-bool launch_make_folders(Server *server, const Job *job, GError **error)
+bool launch_make_folders(Server *server, const Job *job, char **kept_folder, GError **error)
 {
     for (int rank = 0; rank < job->placement->count; rank++) {
         log_make_room(server, job_worker(job, rank));
     }
-    return home_make(server, job, error) && workdir_make(server, job, error);
+    return home_make(server, job, error) && workdir_make(server, job, error) &&
+           keeping_make_folder(server, job, kept_folder, error);
 }
 
 json_t *launch_prepare_message(const Run *run, int rank, int64_t log_offset)
@@ -53,6 +56,7 @@ json_t *launch_prepare_message(const Run *run, int rank, int64_t log_offset)
         json_object_set_new(message, "check_groups", json_boolean(node.adds_image_groups));
         json_object_set_new(message, "rdma", json_boolean(fabric_has_rdma(run->pool)));
         json_object_set_new(message, "pids_max", json_integer(server->config->pids_max));
+        json_object_set_new(message, "own_conda", json_boolean(job_has_packages(job)));
     }
     return message;
 }
@@ -84,7 +88,7 @@ static GArray *list_mounts(const Server *server, const Job *job, const json_t *p
     add_mount(mounts, MOUNT_DATA_FOLDER, home_path(server, job), HOME_IN_CONTAINER, false);
     /* Not by looking: the data folder's file server may stall, and this is the main loop. */
     g_autoptr(JobSpec) spec = job_spec(job, NULL);
-    if (spec && !spec->workdir) {
+    if (spec && !spec->workdir && !job->environment_id) {
         add_mount(mounts, MOUNT_DATA_FOLDER, workdir_path(server, job), WORKDIR_IN_CONTAINER,
                   false);
     }
@@ -136,6 +140,8 @@ void launch_container(const Run *run, int rank, const json_t *prepared)
         .shares_gpu = amounts.gpu_milli % 1000 != 0,
         .mounts = (const ContainerMount *)mounts->data,
         .mount_count = mounts->len,
+        .layer_window = job_has_packages(job),
+        .kept_layer = run->kept_folder,
         .in_gang = job->placement->count > 1,
         .rdma = fabric_has_rdma(run->pool),
     };
@@ -228,7 +234,7 @@ json_t *launch_start_message(const Run *run, int rank, const json_t *prepared, G
         return NULL;
     }
     g_autofree char *own_folder = workdir_path(server, job);
-    const char *cwd = spec->workdir ?: as_seen(server, own_folder, WORKDIR_IN_CONTAINER);
+    const char *cwd = spec->workdir ?: as_seen(server, own_folder, workdir_in_container(job));
     g_autoptr(json_t) message = node_message("start", job_worker(job, rank));
     g_autoptr(json_t) defaults = own_variables(server, job, rank, cwd);
     const char *spool =
@@ -238,6 +244,7 @@ json_t *launch_start_message(const Run *run, int rank, const json_t *prepared, G
     if (run->gang) {
         add_gang(run, rank, prepared, defaults, message);
     }
+    packages_add_to_start(job, defaults, message);
     json_t *variables = list_variables(run, spec, defaults, error);
     if (!variables) {
         return NULL;

@@ -4,7 +4,7 @@
 #include "server/runner/run.h"
 
 /* May take long. Does nothing to folders that an earlier attempt made. */
-bool launch_make_folders(Server *server, const Job *job, GError **error);
+bool launch_make_folders(Server *server, const Job *job, char **kept_folder, GError **error);
 
 /* The node protocol's `prepare`. */
 json_t *launch_prepare_message(const Run *run, int rank, int64_t log_offset);

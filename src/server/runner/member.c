@@ -4,6 +4,7 @@
 #include "server/logs/logs.h"
 #include "server/nodes/nodes.h"
 #include "server/progress/progress.h"
+#include "server/runner/keeper.h"
 #include "server/runner/launch.h"
 #include "server/runner/report.h"
 #include "server/runner/run.h"
@@ -31,7 +32,7 @@ const char *member_node(const Member *member)
 bool member_is_ready(const Member *member)
 {
     return member->phase == PHASE_CONTAINED && member->container_up && member->launcher_ready &&
-           !member->ending.failure;
+           !member->ending.failure && member->keeping != KEEPING_RESTORES;
 }
 
 static void tell_agent(const Member *member, json_t *message)
@@ -88,7 +89,7 @@ static void release_command(Member *member)
 static void stop_container(const Member *member)
 {
     const Run *run = member->run;
-    int64_t left_ms = run->job->kill_at_ms - clock_now_ms();
+    int64_t left_ms = run->job->kill_at_ms + member->saving_ms - clock_now_ms();
     engine_stop(run->server->engine, member->id, MAX(left_ms, 0));
     if (left_ms <= 0 && engine_info(run->server->engine)->has_nodes) {
         json_t *message = node_message("kill", member->id);
@@ -101,10 +102,12 @@ static void steer_container(Member *member)
 {
     const Run *run = member->run;
     if (run->job->state == JOB_STOPPING) {
-        stop_container(member);
+        if (keeper_lets_stop(member)) {
+            stop_container(member);
+        }
         return;
     }
-    if (run->released && member_is_ready(member)) {
+    if (member_is_ready(member) && keeper_lets_start(member) && run->released) {
         release_command(member);
     }
     if (member->ending.failure) {
@@ -127,7 +130,9 @@ static bool is_overdue(const Member *member)
 {
     const Run *run = member->run;
     return engine_info(run->server->engine)->has_nodes && run->job->state == JOB_STOPPING &&
-           clock_now_ms() > MAX(run->job->kill_at_ms, run->known_since_ms) + OVERDUE_MS;
+           member->keeping != KEEPING_SAVES &&
+           clock_now_ms() >
+               MAX(run->job->kill_at_ms, run->known_since_ms) + member->saving_ms + OVERDUE_MS;
 }
 
 static void take_step(Member *member)

@@ -20,6 +20,15 @@ typedef enum {
     PHASE_OVER,      /* Its ending is known. */
 } Phase;
 
+/* See keeper.h. */
+typedef enum {
+    KEEPING_NOT_BEGUN,
+    KEEPING_RESTORES,
+    KEEPING_RESTORED,
+    KEEPING_SAVES,
+    KEEPING_SAVED,
+} Keeping;
+
 typedef struct {
     Run *run;
     WorkerId id;
@@ -29,6 +38,9 @@ typedef struct {
     bool exited;      /* By its launcher's word. */
     json_t *prepared; /* The agent's latest answer to `prepare`. */
     char *addresses;  /* A JSON list, from when the agent tells them until they are reported. */
+    Keeping keeping;
+    int64_t keeping_since_ms;
+    int64_t saving_ms; /* Its grace period is longer by this. */
     Ending ending;
 } Member;
 

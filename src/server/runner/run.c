@@ -4,6 +4,7 @@
 #include "server/jobs/queue.h"
 #include "server/nodes/nodes.h"
 #include "server/progress/progress.h"
+#include "server/runner/keeper.h"
 #include "server/runner/outcome.h"
 #include "server/runner/report.h"
 
@@ -239,8 +240,9 @@ void run_review(Run *run)
     advance(run);
 }
 
-void run_prepared(Run *run, json_t *account, const char *failure)
+void run_prepared(Run *run, json_t *account, const char *kept_folder, const char *failure)
 {
+    run->kept_folder = g_strdup(kept_folder);
     run->account = json_incref(account);
     for (int rank = 0; rank < run->member_count; rank++) {
         member_folders_made(&run->members[rank], failure);
@@ -258,6 +260,13 @@ void run_container_event(Member *member, const ContainerEvent *event)
 void run_hear(Member *member, json_t *message)
 {
     member_hear(member, message);
+    member_advance(member);
+    advance(member->run);
+}
+
+void run_chore_done(Member *member, const char *failure)
+{
+    keeper_done(member, failure);
     member_advance(member);
     advance(member->run);
 }
@@ -280,6 +289,7 @@ void run_free(Run *run)
     g_clear_pointer(&run->gang, gang_free);
     policy_unref(run->policy);
     json_decref(run->account);
+    g_free(run->kept_folder);
     g_free(run->members);
     job_unref(run->job);
     g_free(run);

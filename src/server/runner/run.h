@@ -15,6 +15,7 @@ struct Run {
     Job *job;             /* As last committed. */
     WorkerId id;          /* Of worker 0. */
     json_t *account;      /* Looked up only for a run that is starting. */
+    char *kept_folder;    /* The same; see keeping_make_folder(). */
     Policy *policy;       /* As it was when the run began. */
     const PoolRule *pool; /* NULL if it has been removed. */
     Gang *gang;           /* NULL if there is nobody to meet. */
@@ -47,9 +48,10 @@ void run_review(Run *run);
 
 /* What can happen to it. */
 void run_update(Run *run, Job *job);
-void run_prepared(Run *run, json_t *account, const char *failure);
+void run_prepared(Run *run, json_t *account, const char *kept_folder, const char *failure);
 void run_container_event(Member *member, const ContainerEvent *event);
 void run_hear(Member *member, json_t *message);
+void run_chore_done(Member *member, const char *failure);
 
 /* Once the end is committed: lets the engine and the agents forget it. */
 void run_clear_away(const Run *run);

@@ -7,12 +7,13 @@
 
 enum {
     FOLDER_THREADS = 8,
+    CHORE_THREADS = 32,
     REVIEW_INTERVAL_S = 2,
 };
 
 struct Runner {
     Server *server;
-    GThreadPool *folder_makers;
+    GThreadPool *folder_makers, *keepers;
     guint review_timer;
     GHashTable *runs;      /* By job id. */
     GHashTable *inherited; /* The WorkerIds of containers from before this server. */
@@ -24,7 +25,7 @@ struct Note {
     Runner *runner;
     void (*take)(Runner *runner, Note *note);
     Job *job;
-    char *node;
+    char *node, *kept_folder;
     json_t *message;
     ContainerEvent event;
     char *failure;
@@ -36,6 +37,7 @@ static void note_free(void *data)
     g_clear_pointer(&note->job, job_unref);
     json_decref(note->message);
     g_free(note->node);
+    g_free(note->kept_folder);
     g_free(note->failure);
     g_free(note);
 }
@@ -62,7 +64,7 @@ static void take_folders(Runner *runner, Note *note)
 {
     const Member *first = find_member(runner, job_worker(note->job, 0));
     if (first) {
-        run_prepared(first->run, note->message, note->failure);
+        run_prepared(first->run, note->message, note->kept_folder, note->failure);
     }
 }
 
@@ -71,9 +73,35 @@ static void make_folders(void *job, void *data)
 {
     Runner *runner = data;
     g_autoptr(GError) error = NULL;
-    launch_make_folders(runner->server, job, &error);
-    leave_note((Note){runner, take_folders, .job = job, .message = account_look_up(job),
+    char *kept_folder = NULL;
+    launch_make_folders(runner->server, job, &kept_folder, &error);
+    leave_note((Note){runner, take_folders, .job = job, .kept_folder = kept_folder,
+                      .message = account_look_up(job),
                       .failure = error ? g_strdup(error->message) : NULL});
+}
+
+static void take_chore(Runner *runner, Note *note)
+{
+    Member *member = find_member(runner, note->event.id);
+    if (member) {
+        run_chore_done(member, note->failure);
+    }
+}
+
+/* On a pool thread. */
+static void do_chore(void *task, void *data)
+{
+    g_autoptr(Chore) chore = task;
+    Runner *runner = data;
+    g_autoptr(GError) error = NULL;
+    chore_do(runner->server, chore, &error);
+    leave_note((Note){runner, take_chore, .event.id = job_worker(chore->job, chore->rank),
+                      .failure = error ? g_strdup(error->message) : NULL});
+}
+
+void runner_add_chore(Runner *runner, Chore *chore)
+{
+    g_thread_pool_push(runner->keepers, chore, NULL);
 }
 
 static Run *begin_run(Runner *runner, Job *job)
@@ -184,6 +212,8 @@ Runner *runner_new(Server *server)
     runner->server = server;
     runner->folder_makers = g_thread_pool_new_full(make_folders, runner, (GDestroyNotify)job_unref,
                                                    FOLDER_THREADS, false, NULL);
+    runner->keepers = g_thread_pool_new_full(do_chore, runner, (GDestroyNotify)chore_free,
+                                             CHORE_THREADS, false, NULL);
     runner->runs =
         g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)run_free);
     runner->inherited = g_hash_table_new_full(worker_id_hash, worker_id_equal, g_free, NULL);
@@ -206,6 +236,7 @@ void runner_free(Runner *runner)
 {
     g_clear_handle_id(&runner->review_timer, g_source_remove);
     g_thread_pool_free(runner->folder_makers, true, true);
+    g_thread_pool_free(runner->keepers, true, true);
     g_hash_table_unref(runner->runs);
     g_hash_table_unref(runner->inherited);
     g_free(runner);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "server/jobs/job.h"
+#include "server/runner/keeper.h"
 #include "server/server.h"
 
 typedef struct Runner Runner;
@@ -21,6 +22,9 @@ void runner_update(Runner *runner, Job *job);
 
 /* Any message from a node's agent, `hello` included. */
 void runner_hear(Runner *runner, const char *node, json_t *message);
+
+/* Takes it over. Its outcome goes to run_chore_done(). */
+void runner_add_chore(Runner *runner, Chore *chore);
 
 /* Call after the main loop has ended. Notes that arrive later are never taken. */
 void runner_free(Runner *runner);

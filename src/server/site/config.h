@@ -36,6 +36,7 @@ typedef struct {
     int64_t pids_max;
     int64_t log_head_bytes, log_tail_bytes;
     int64_t snapshot_bytes_max, snapshot_files_max;
+    int64_t environment_bytes_max, environment_save_s;
     int64_t upload_bytes_max;
     int64_t sample_ms, readings_bytes_max;
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "server/accounts/sessions.h"
+#include "server/environments/layers.h"
 #include "server/images/fetcher.h"
 #include "server/site/state_folder.h"
 #include "server/storage/snapshots.h"
@@ -68,6 +69,7 @@ static bool tidy(const Server *server, bool sweep, GError **error)
     return empty_trash(server, error) &&
            (!sweep || (writer_run(server->writer, snapshots_expire, NULL, error) &&
                        writer_run(server->writer, sessions_expire, NULL, error) &&
+                       writer_run(server->writer, layers_sweep, NULL, error) &&
                        fetcher_prune(server->fetcher, error)));
 }
 

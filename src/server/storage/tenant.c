@@ -3,12 +3,12 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "os/thread_identity.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,19 +16,6 @@
 enum {
     DEPTH_MAX = 256
 };
-
-/* The C library's setgroups() would change every thread. */
-static bool set_thread_identity(Uid identity, const GArray *groups)
-{
-    if (syscall(SYS_setgroups, (size_t)groups->len, groups->data) < 0) {
-        return false;
-    }
-    /* These report no errors, only the value before the call. */
-    setfsgid(identity.gid);
-    setfsuid(identity.uid);
-    errno = EPERM;
-    return (gid_t)setfsgid(-1) == identity.gid && (uid_t)setfsuid(-1) == identity.uid;
-}
 
 bool tenant_become(Tenant *tenant, const Server *server, Uid identity, GError **error)
 {
@@ -39,14 +26,14 @@ bool tenant_become(Tenant *tenant, const Server *server, Uid identity, GError **
     tenant->own_groups = g_array_new(false, true, sizeof(gid_t));
     g_array_set_size(tenant->own_groups, getgroups(0, NULL));
     return (getgroups((int)tenant->own_groups->len, (gid_t *)tenant->own_groups->data) >= 0 &&
-            set_thread_identity(identity, groups)) ||
+            thread_identity_set(identity.uid, identity.gid, groups)) ||
            fail_errno(error, "cannot act as uid %u", identity.uid);
 }
 
 void tenant_leave(Tenant *tenant)
 {
     g_autoptr(GArray) groups = g_steal_pointer(&tenant->own_groups);
-    if (groups && !set_thread_identity((Uid){geteuid(), getegid()}, groups)) {
+    if (groups && !thread_identity_set(geteuid(), getegid(), groups)) {
         g_error("a thread cannot return to the server's own identity");
     }
 }

@@ -5,6 +5,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "server/site/state_folder.h"
+#include "server/storage/home.h"
 #include "server/storage/snapshots.h"
 #include "server/storage/tenant.h"
 
@@ -60,7 +61,13 @@ bool workdir_check(const Server *server, Uid identity, char **path, GError **err
 
 char *workdir_path(const Server *server, const Job *job)
 {
-    return state_path(server->state, "work/%" PRId64 "/files", job->id);
+    return job->environment_id ? home_path(server, job)
+                               : state_path(server->state, "work/%" PRId64 "/files", job->id);
+}
+
+const char *workdir_in_container(const Job *job)
+{
+    return job->environment_id ? HOME_IN_CONTAINER : WORKDIR_IN_CONTAINER;
 }
 
 static bool unpack_snapshot(const Server *server, const Job *job, const char *into, GError **error)
@@ -112,6 +119,6 @@ int workdir_open(const Server *server, const Job *job, char **seen_as, GError **
                   job->id);
         return -1;
     }
-    *seen_as = g_strdup(job->single_user ? path : WORKDIR_IN_CONTAINER);
+    *seen_as = g_strdup(job->single_user ? path : workdir_in_container(job));
     return folder_hand_over(server, path, job->identity, error) ? open_folder(path, error) : -1;
 }

@@ -13,6 +13,9 @@ bool workdir_check(const Server *server, Uid identity, char **path, GError **err
 /* The job's own folder. It does not exist for a job that works in place. */
 char *workdir_path(const Server *server, const Job *job);
 
+/* Where that shows. An environment works in its owner's home. */
+const char *workdir_in_container(const Job *job);
+
 /* Makes the job's own folder if it needs one and has none yet. */
 bool workdir_make(const Server *server, const Job *job, GError **error);
 

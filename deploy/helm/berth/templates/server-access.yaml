@@ -30,6 +30,8 @@ metadata: {{- include "berth.metadata" (list . "berth-server") | nindent 2 }}
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [create, get, delete]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  # An environment's CPUs and memory change while it runs.
+  - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
   # Only events say why a pod cannot be made.
   - {apiGroups: [""], resources: [events], verbs: [list]}
   # A gang's policy is owned by its first pod, and goes with that.

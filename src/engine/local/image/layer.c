@@ -1,5 +1,6 @@
 #include "engine/local/image/layer.h"
 
+#include "archive/whiteout.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/file.h"
@@ -14,9 +15,6 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#define WHITEOUT_PREFIX ".wh."
-#define OPAQUE_MARKER ".wh..wh..opq"
-#define OPAQUE_ATTRIBUTE "trusted.overlay.opaque"
 #define PERMISSION_BITS 01777
 
 enum {

@@ -178,6 +178,10 @@ bool cgroup_limit_memory(const Cgroups *cgroups, const char *name, int64_t bytes
     if (bytes == 0) {
         return true;
     }
+    /* Under v1 the limit may not pass that of memory and swap together, so a rise starts there. */
+    if (!memory->unified) {
+        set_number(memory, name, "memory.memsw.limit_in_bytes", bytes, NULL);
+    }
     if (!set_number(memory, name, memory->unified ? "memory.max" : "memory.limit_in_bytes", bytes,
                     error)) {
         return false;

@@ -177,6 +177,9 @@ json_t *oci_config_new(const ContainerSpec *spec, const ConfigParts *parts, GErr
     oci_config_set_variables(config, parts->image->env);
     add_system_mounts(config, spec, parts->cgroup_views);
     add_host_mounts(config, parts->image, parts->state_folder);
+    if (spec->layer_window) {
+        add_mount(config, "bind", parts->layer_folder, LAYER_WINDOW, "bind,nosuid,nodev,noexec,ro");
+    }
     for (size_t i = 0; i < spec->mount_count; i++) {
         if (!add_bind(config, &spec->mounts[i], parts->state_folder, error)) {
             return NULL;

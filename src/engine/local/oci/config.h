@@ -12,6 +12,7 @@ typedef struct {
     const char *cgroup_path;
     const json_t *cgroup_views; /* From cgroup_views(). */
     const char *state_folder;   /* Without links. It is covered wherever it would show. */
+    const char *layer_folder;
 } ConfigParts;
 
 /* Fails if a mount's source is missing. */

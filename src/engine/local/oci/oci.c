@@ -67,7 +67,9 @@ static json_t *make_config(const Launch *launch, GError **error)
         g_strdup_printf("/proc/%d/fd/%d", getpid(), launch->seat->namespace_fd);
     g_autofree char *cgroup = cgroup_path(oci->cgroups, launch->sandbox->name);
     g_autoptr(json_t) views = cgroup_views(oci->cgroups, launch->sandbox->name);
-    ConfigParts parts = {launch->image, launch->rootfs, network, cgroup, views, oci->state_folder};
+    g_autofree char *layer = rootfs_layer_folder(spec, launch->sandbox->folder);
+    ConfigParts parts = {launch->image, launch->rootfs,    network, cgroup,
+                         views,         oci->state_folder, layer};
     g_autoptr(json_t) config = oci_config_new(spec, &parts, error);
     if (!config || !cdi_add_gpus(oci->cdi, spec->gpus, spec->gpu_count, config, error) ||
         (spec->rdma && !rdma_add_devices(config, error))) {
@@ -140,6 +142,15 @@ static bool oci_start(Driver *driver, const ContainerSpec *spec, Sandbox *sandbo
            make_cgroup(&launch, config, error) &&
            namespace_run(CLONE_NEWNS, mount_and_run, &launch, error) &&
            cgroup_limit_cpu(oci->cgroups, sandbox->name, spec->cpu_milli, error);
+}
+
+static bool oci_resize(Driver *driver, const ContainerSpec *limits, GError **error)
+{
+    const Cgroups *cgroups = ((OciDriver *)driver)->cgroups;
+    char name[WORKER_ID_TEXT_SIZE];
+    worker_id_format(limits->id, name);
+    return cgroup_limit_memory(cgroups, name, limits->memory_bytes, error) &&
+           cgroup_limit_cpu(cgroups, name, limits->cpu_milli, error);
 }
 
 static void oci_warm_up(Driver *driver)
@@ -216,7 +227,10 @@ Driver *oci_driver_open(const LocalEngineOptions *options, const char *tag, Imag
     g_autofree char *state_folder = realpath(options->state_folder, NULL);
     OciDriver *oci = g_new(OciDriver, 1);
     *oci = (OciDriver){
-        .driver = {.start = oci_start, .warm_up = oci_warm_up, .end = oci_end},
+        .driver = {.start = oci_start,
+                   .resize = oci_resize,
+                   .warm_up = oci_warm_up,
+                   .end = oci_end},
         .state_folder = g_strdup(state_folder ? state_folder : options->state_folder),
         .images = images,
         .runtime = runtime,

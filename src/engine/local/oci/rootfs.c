@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "engine/local/oci/disk.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -19,15 +20,22 @@ static bool append_folder(GString *options, const char *before, const char *path
     return fd >= 0;
 }
 
-static bool mount_overlay(char *const *lowers, const char *upper, const char *target,
+static bool make_folder(const char *path, mode_t mode)
+{
+    return mkdir(path, mode) == 0 || errno == EEXIST;
+}
+
+static bool mount_overlay(char *const *lowers, const char *upper, const char *target, bool kept,
                           GError **error)
 {
     g_autoptr(GArray) fds = g_array_new(false, false, sizeof(int));
     g_array_set_clear_func(fds, (GDestroyNotify)fd_close);
-    /* Without `volatile`, unmounting syncs the whole disk. */
-    g_autoptr(GString) options = g_string_new("volatile,index=off");
+    /* Without `volatile`, unmounting syncs the whole disk. The rest keeps the layer plain, so that
+     * it can be saved. */
+    g_autoptr(GString) options = g_string_new(kept ? "" : "volatile,");
+    g_string_append(options, "index=off,metacopy=off,redirect_dir=off");
     g_autofree char *work = g_strconcat(upper, ".work", NULL);
-    if (mkdir(upper, 0755) < 0 || mkdir(work, 0700) < 0 ||
+    if (!make_folder(upper, 0755) || !make_folder(work, 0700) ||
         !append_folder(options, ",upperdir=", upper, fds) ||
         !append_folder(options, ",workdir=", work, fds)) {
         return fail_errno(error, "cannot make the writable layer %s", upper);
@@ -45,6 +53,13 @@ static bool mount_overlay(char *const *lowers, const char *upper, const char *ta
                       upper);
 }
 
+char *rootfs_layer_folder(const ContainerSpec *spec, const char *folder)
+{
+    return spec->kept_layer
+               ? g_strdup(spec->kept_layer)
+               : g_build_filename(folder, spec->disk_bytes ? "disk" : "", "layer", NULL);
+}
+
 bool rootfs_mount(const Image *image, const ContainerSpec *spec, const char *folder,
                   const char *target, GError **error)
 {
@@ -52,14 +67,19 @@ bool rootfs_mount(const Image *image, const ContainerSpec *spec, const char *fol
     if (spec->disk_bytes && !disk_mount(disk, spec->disk_bytes, error)) {
         return fail_within(error, "cannot limit its disk: ");
     }
-    g_autofree char *upper = g_build_filename(spec->disk_bytes ? disk : folder, "upper", NULL);
-    if (!mount_overlay(image->layers, upper, target, error)) {
+    g_autofree char *layer = rootfs_layer_folder(spec, folder);
+    g_autofree char *upper = g_build_filename(layer, "upper", NULL);
+    if (!make_folder(layer, 0700)) {
+        return fail_errno(error, "cannot make %s", layer);
+    }
+    if (!mount_overlay(image->layers, upper, target, spec->kept_layer, error)) {
         return false;
     }
     for (char **tree = image->trees; tree && *tree; tree++) {
         g_autofree char *tree_upper = g_strconcat(upper, "-", *tree + 1, NULL);
         g_autofree char *tree_target = g_build_filename(target, *tree, NULL);
-        if (!mount_overlay((char *[]){*tree, NULL}, tree_upper, tree_target, error)) {
+        if (!mount_overlay((char *[]){*tree, NULL}, tree_upper, tree_target, spec->kept_layer,
+                           error)) {
             return false;
         }
     }

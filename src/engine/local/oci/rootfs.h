@@ -9,3 +9,6 @@
  * unmounts. */
 bool rootfs_mount(const Image *image, const ContainerSpec *spec, const char *folder,
                   const char *target, GError **error);
+
+/* The folder that then holds the writable layer, which only root can enter. */
+char *rootfs_layer_folder(const ContainerSpec *spec, const char *folder);

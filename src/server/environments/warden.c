@@ -1,0 +1,224 @@
+#include "server/environments/warden.h"
+
+#include "base/clock.h"
+#include "base/lock.h"
+#include "base/units.h"
+#include "server/environments/activity.h"
+#include "server/environments/autosave.h"
+#include "server/environments/life.h"
+#include "server/environments/policy.h"
+#include "server/monitor/monitor.h"
+
+/* What is remembered of one running attempt. */
+typedef struct {
+    WorkerId id;
+    Effort effort;
+    int64_t looked_ms;
+} Ward;
+
+struct Warden {
+    Server *server;
+    GThread *thread;
+    Autosave *autosave;
+    GHashTable *wards; /* By job id. The thread's own. */
+    GMutex lock;       /* Guards `stopping`. */
+    GCond woken;
+    bool stopping;
+};
+
+/* One look at all of them. */
+typedef struct {
+    Warden *warden;
+    Tenure tenure;
+    Scene *scene;
+    int64_t now_ms;
+} Round;
+
+typedef struct {
+    const Tenure *tenure;
+    const Environment *as_seen;
+    Standing standing;
+} Ruling;
+
+static char *describe(const Ruling *ruling, int64_t now_ms)
+{
+    const Standing *standing = &ruling->standing;
+    bool idle = standing->warning == WARNING_IDLE;
+    g_autofree char *limit =
+        duration_format(idle ? ruling->tenure->idle_after_s : ruling->tenure->max_age_s);
+    g_autofree char *left = duration_format(MAX(standing->stops_ms - now_ms + 500, 0) / 1000);
+    if (!standing->stops_ms) {
+        return g_strdup_printf("has been idle for %s; stop it if you are done", limit);
+    }
+    if (standing->stops_ms <= now_ms) {
+        return g_strdup_printf(idle ? "stopped after being idle for over %s"
+                                    : "stopped at the maximum age of %s",
+                               limit);
+    }
+    return g_strdup_printf(
+        idle ? "has been idle for %s, and stops in %s unless it is used or extended"
+             : "nears the maximum age of %s, and stops in %s unless it is extended",
+        limit, left);
+}
+
+static bool enforce(Txn *txn, void *data, GError **error)
+{
+    const Ruling *ruling = data;
+    const Standing *standing = &ruling->standing;
+    g_autoptr(Environment) environment = environment_load(txn->db, ruling->as_seen->id, error);
+    if (!environment) {
+        return false;
+    }
+    Job *job = environment->job;
+    if (job->id != ruling->as_seen->job->id || job->state != JOB_RUNNING ||
+        environment->extended_ms != ruling->as_seen->extended_ms) {
+        return true;
+    }
+    g_autofree char *message = standing->warning ? describe(ruling, txn->now_ms) : NULL;
+    if (standing->stops_ms && standing->stops_ms <= txn->now_ms) {
+        return environment_stop(txn, environment, message, error);
+    }
+    environment->warning = standing->warning;
+    environment->stops_ms = standing->stops_ms;
+    return environment_store(txn, environment, error) &&
+           (!message || job_record(txn, job, "warning", CAUSE_NONE, message, error));
+}
+
+static Standing judge(const Round *round, const Environment *environment)
+{
+    const Job *job = environment->job;
+    const Tenancy tenancy = {
+        .started_ms = job->started_ms,
+        .active_ms = activity_last_input(round->warden->server->activity, job->id),
+        .extended_ms = environment->extended_ms,
+        .standing = {environment->warning, environment->stops_ms},
+    };
+    return tenure_judge(&round->tenure, &tenancy, round->now_ms);
+}
+
+static void look_in(const Round *round, const Environment *environment, Ward *ward)
+{
+    Server *server = round->warden->server;
+    const Job *job = environment->job;
+    const Reading reading = scene_job_total(round->scene, job);
+    if (effort_add(&ward->effort, &round->tenure, &reading, round->now_ms - ward->looked_ms,
+                   job->request.each.cpu_milli)) {
+        activity_note_input(server->activity, job->id);
+    }
+    ward->looked_ms = round->now_ms;
+    Ruling ruling = {&round->tenure, environment, judge(round, environment)};
+    const Standing *standing = &ruling.standing;
+    bool is_due = standing->stops_ms && standing->stops_ms <= round->now_ms;
+    if (!is_due && standing->warning == environment->warning &&
+        standing->stops_ms == environment->stops_ms) {
+        return;
+    }
+    writer_run(server->writer, enforce, &ruling, NULL);
+}
+
+static GPtrArray *list_running(Server *server, Tenure *tenure, GError **error)
+{
+    g_auto(DbReader) reader = db_read(server->readers, error);
+    g_autoptr(Rows) rows =
+        reader.db ? db_query(reader.db,
+                             ENVIRONMENT_SELECT
+                             " JOIN jobs j ON j.id = e.job_id WHERE j.state = 'running'",
+                             NULL, error)
+                  : NULL;
+    g_autoptr(GPtrArray) running = g_ptr_array_new_with_free_func((GDestroyNotify)environment_free);
+    while (rows && rows_next(rows)) {
+        Environment *environment = environment_from_row(reader.db, rows, error);
+        if (!environment) {
+            return NULL;
+        }
+        g_ptr_array_add(running, environment);
+    }
+    return rows && policy_load_tenure(reader.db, tenure, error) ? g_steal_pointer(&running) : NULL;
+}
+
+/* A new attempt starts its idle clock again. */
+static Ward *ward_of(const Round *round, const Job *job)
+{
+    Warden *warden = round->warden;
+    Ward *ward = g_hash_table_lookup(warden->wards, &job->id);
+    if (!ward || ward->id.attempt != job->attempt) {
+        ward = g_new(Ward, 1);
+        *ward = (Ward){job_worker(job, 0), .looked_ms = round->now_ms};
+        g_hash_table_replace(warden->wards, &ward->id.job, ward);
+        activity_forget(warden->server->activity, job->id);
+    }
+    return ward;
+}
+
+static gboolean has_gone(void *key G_GNUC_UNUSED, void *value, void *data)
+{
+    const Ward *ward = value;
+    const Round *round = data;
+    if (ward->looked_ms == round->now_ms) {
+        return false;
+    }
+    activity_forget(round->warden->server->activity, ward->id.job);
+    return true;
+}
+
+static void make_round(Warden *warden)
+{
+    Round round = {warden, .now_ms = clock_now_ms()};
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) running = list_running(warden->server, &round.tenure, &error);
+    if (!running) {
+        g_message("cannot look in on the environments: %s", error->message);
+        return;
+    }
+    g_autoptr(Scene) scene = round.scene =
+        running->len > 0 ? monitor_scene(warden->server->monitor) : NULL;
+    for (guint i = 0; i < running->len; i++) {
+        const Environment *environment = running->pdata[i];
+        look_in(&round, environment, ward_of(&round, environment->job));
+    }
+    g_hash_table_foreach_remove(warden->wards, has_gone, &round);
+    autosave_consider(warden->autosave, running, round.now_ms);
+}
+
+static bool await_round(Warden *warden)
+{
+    gint64 due_us = g_get_monotonic_time() + warden->server->config->sample_ms * 1000;
+    LOCK(&warden->lock);
+    while (!warden->stopping && g_cond_wait_until(&warden->woken, &warden->lock, due_us)) {
+    }
+    return !warden->stopping;
+}
+
+static void *work(void *warden)
+{
+    while (await_round(warden)) {
+        make_round(warden);
+    }
+    return NULL;
+}
+
+Warden *warden_start(Server *server)
+{
+    Warden *warden = g_new0(Warden, 1);
+    warden->server = server;
+    warden->autosave = autosave_new(server);
+    warden->wards = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    g_mutex_init(&warden->lock);
+    g_cond_init(&warden->woken);
+    warden->thread = g_thread_new("warden", work, warden);
+    return warden;
+}
+
+void warden_stop(Warden *warden)
+{
+    g_mutex_lock(&warden->lock);
+    warden->stopping = true;
+    g_cond_signal(&warden->woken);
+    g_mutex_unlock(&warden->lock);
+    g_thread_join(warden->thread);
+    autosave_free(warden->autosave);
+    g_hash_table_unref(warden->wards);
+    g_cond_clear(&warden->woken);
+    g_mutex_clear(&warden->lock);
+    g_free(warden);
+}
