@@ -597,6 +597,15 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Environments"}}}}
         default: *error
+  /environments/dry-run:
+    post:
+      operationId: tryEnvironment
+      summary: When an environment with these settings would start
+      x-permission: user
+      requestBody: {content: {application/json: {schema: *settings}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}}
+        default: *error
   /environments/{name}:
     parameters: *byName
     get:

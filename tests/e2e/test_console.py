@@ -31,6 +31,7 @@ def drive(site, specs, tmp_path, **more):
         "one-job",
         pytest.param("access administration safety", marks=pytest.mark.slow(on="kubernetes")),
         pytest.param("jobs new-job usability", marks=pytest.mark.slow(on="kubernetes")),
+        pytest.param("environments", marks=pytest.mark.slow(on="kubernetes")),
     ],
 )
 def test_in_a_browser(make_site, tmp_path, specs):

@@ -120,7 +120,7 @@ def test_another_user_is_refused_at_every_door(site):
     alice.berth("env", "create", "dev")
     job = shown(alice, "dev")["job"]
     bodies = {"restore": {"snapshot": "one"}, "save": {"image": "mine"}}
-    routes = [(m, p) for m, p, _ in api_schema.operations() if p.startswith("/environments/")]
+    routes = [(m, p) for m, p, _ in api_schema.operations() if p.startswith("/environments/{")]
     assert len(routes) >= 10
     for method, template in routes:
         for name in ("dev", "alice%2Fdev"):

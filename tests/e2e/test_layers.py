@@ -100,7 +100,7 @@ def import_image(user, name, *layers):
 
 def test_deletions_and_condas_folders_are_kept_and_a_new_image_keeps_what_it_can(site):
     alice = site.add_user("alice")
-    conda = {"opt/conda/conda-meta/history": "", "opt/conda/lib/old.py": "old"}
+    conda = {"miniconda3/conda-meta/history": "", "miniconda3/lib/old.py": "old"}
     loose = {"lib": None, "lib/gone": "", "lib/kept": "", "lib/set": None, "lib/set/old": ""}
     import_image(alice, "first", tar(conda), open_layer(loose))
     import_image(alice, "second", tar({**conda, "lib/closed": ""}))
@@ -108,12 +108,12 @@ def test_deletions_and_condas_folders_are_kept_and_a_new_image_keeps_what_it_can
     inside(
         alice,
         "dev",
-        "busybox rm -r /lib/gone /lib/set /opt/conda/lib/old.py;"
-        "busybox mkdir /lib/set; : >/lib/set/new; : >/opt/conda/lib/new.py;"
-        "echo install >>/opt/conda/conda-meta/history",
+        "busybox rm -r /lib/gone /lib/set /miniconda3/lib/old.py;"
+        "busybox mkdir /lib/set; : >/lib/set/new; : >/miniconda3/lib/new.py;"
+        "echo install >>/miniconda3/conda-meta/history",
     )
-    look = "echo /lib/* /lib/set/* /opt/conda/lib/*; cat /opt/conda/conda-meta/history"
-    expected = "/lib/kept /lib/set /lib/set/new /opt/conda/lib/new.py\ninstall\n"
+    look = "echo /lib/* /lib/set/* /miniconda3/lib/*; cat /miniconda3/conda-meta/history"
+    expected = "/lib/kept /lib/set /lib/set/new /miniconda3/lib/new.py\ninstall\n"
     assert alice.run(look, "--from-env", "dev") == expected
     assert (
         "own image"
@@ -121,7 +121,7 @@ def test_deletions_and_condas_folders_are_kept_and_a_new_image_keeps_what_it_can
     )
 
     alice.berth("env", "set", "dev", "--image", "second")
-    assert inside(alice, "dev", look) == "/lib/closed /lib/set/* /opt/conda/lib/new.py\ninstall\n"
+    assert inside(alice, "dev", look) == "/lib/closed /lib/set/* /miniconda3/lib/new.py\ninstall\n"
     events = alice.events(shown(alice, "dev")["job"])
     assert any(
         "were left out" in event["message"] and "/lib/set" in event["message"] for event in events

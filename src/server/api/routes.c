@@ -60,6 +60,7 @@ const Route api_routes[] = {
     {"POST",   "/environments",                ALLOW_USER, create_environment,  BODY_DOCUMENT},
     {"GET",    "/environments",                ALLOW_USER, list_environments,
      .query = "limit after all removed"},
+    {"POST",   "/environments/dry-run",        ALLOW_USER, try_environment,     BODY_DOCUMENT},
     {"GET",    "/environments/{name}",         ALLOW_USER, get_environment},
     {"DELETE", "/environments/{name}",         ALLOW_USER, remove_environment,
      .query = "purge"},

@@ -96,6 +96,25 @@ bool create_environment(Call *call, GError **error)
            call_reply_environment(call, 201, creation.id, error);
 }
 
+bool try_environment(Call *call, GError **error)
+{
+    g_autoptr(json_t) settings =
+        settings_amend(NULL, call->body, (const char *const[]){NULL}, error);
+    g_auto(Submission) submission = {
+        .server = call->server,
+        .owner = &call->actor,
+        .spec = settings ? settings_to_job_spec(settings, "environment", error) : NULL,
+        .source = call->body,
+        .environment_id = -1, /* One that is yet to be made. */
+    };
+    if (!submission.spec || !submission_check_workdir(&submission, error)) {
+        return false;
+    }
+    g_auto(DbReader) reader = db_read(call->server->readers, error);
+    return reader.db && submission_rehearse(reader.db, &submission, error) &&
+           call_reply(call, 200, submission_explain(call, &submission, error));
+}
+
 static json_t *row_to_json(Db *db, Rows *row, void *server, GError **error)
 {
     g_autoptr(Environment) environment = environment_from_row(db, row, error);

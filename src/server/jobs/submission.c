@@ -1,10 +1,12 @@
 #include "server/jobs/submission.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/fields.h"
 #include "server/images/resolve.h"
 #include "server/jobs/admission.h"
 #include "server/jobs/dependencies.h"
+#include "server/jobs/explanation.h"
 #include "server/jobs/queue.h"
 #include "server/secrets/vault.h"
 #include "server/storage/snapshots.h"
@@ -114,6 +116,14 @@ static bool admit(Db *db, bool in_change, Submission *submission, GError **error
 bool submission_rehearse(Db *db, Submission *submission, GError **error)
 {
     return admit(db, false, submission, error);
+}
+
+json_t *submission_explain(const Call *call, const Submission *submission, GError **error)
+{
+    submission->job->queued_ms = clock_now_ms();
+    json_t *explanation = job_explain(call, submission->job, error);
+    json_object_set_new(explanation, "fitted", json_text(submission->fitted));
+    return explanation;
 }
 
 bool submission_store(Txn *txn, Submission *submission, GError **error)

@@ -2,7 +2,7 @@
  * stores it, so a refusal leaves nothing behind. */
 #pragma once
 
-#include "server/accounts/actor.h"
+#include "server/api/call.h"
 #include "server/jobs/job.h"
 #include "server/server.h"
 
@@ -27,6 +27,9 @@ bool submission_check_workdir(const Submission *submission, GError **error);
 
 /* Makes submission->job, which has no id and is not stored. */
 bool submission_rehearse(Db *db, Submission *submission, GError **error);
+
+/* After a rehearsal: when it would start, as the schema Explanation. */
+json_t *submission_explain(const Call *call, const Submission *submission, GError **error);
 
 /* Makes submission->job and queues it. */
 bool submission_store(Txn *txn, Submission *submission, GError **error);

@@ -1,7 +1,5 @@
 /* Submitting, cloning and dry runs. */
-#include "base/clock.h"
 #include "server/environments/origin.h"
-#include "server/jobs/explanation.h"
 #include "server/jobs/handlers.h"
 #include "server/jobs/submission.h"
 #include "server/jobs/view.h"
@@ -178,10 +176,7 @@ bool try_job(Call *call, GError **error)
     if (!read_spec(submission, error) || !rehearse(&petition, error)) {
         return false;
     }
-    submission->job->queued_ms = clock_now_ms();
-    json_t *explanation = job_explain(call, submission->job, error);
-    json_object_set_new(explanation, "fitted", json_text(submission->fitted));
-    return call_reply(call, 200, explanation);
+    return call_reply(call, 200, submission_explain(call, submission, error));
 }
 
 /* When the original could start was its own affair, and so was its group if it is another's. */

@@ -76,6 +76,8 @@ export interface JobSummary extends Amounts {
   finished_at: string | null;
   progress: Progress | null;
   usage: Usage | null;
+  /** The name of the one that it runs. */
+  environment: string | null;
 }
 
 export interface Job extends JobSummary {

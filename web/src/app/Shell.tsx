@@ -17,6 +17,7 @@ import { startShortcuts } from "./shortcuts";
 
 const PLACES: readonly [href: string, label: Phrase, icon: IconName, within: RegExp][] = [
   ["/", "Home", "home", /^\/$/],
+  ["/environments", "Environments", "environment", /^\/environments/],
   ["/jobs", "Jobs", "jobs", /^\/jobs/],
   ["/queue", "Queue", "queue", /^\/queue/],
   ["/cluster", "Cluster", "cluster", /^\/(cluster|nodes)/],

@@ -6,6 +6,9 @@ import { Account } from "../pages/account/Account";
 import { Administration } from "../pages/admin/Administration";
 import { Cluster } from "../pages/cluster/Cluster";
 import { NodePage } from "../pages/cluster/NodePage";
+import { EnvironmentPage } from "../pages/environments/EnvironmentPage";
+import { Environments } from "../pages/environments/Environments";
+import { NewEnvironment } from "../pages/environments/NewEnvironment";
 import { Home } from "../pages/home/Home";
 import { JobPage } from "../pages/job/JobPage";
 import { Jobs } from "../pages/jobs/Jobs";
@@ -16,6 +19,10 @@ import { NoSuchPage } from "../ui/States";
 
 const ROUTES: Record<string, (...segments: string[]) => ComponentChildren> = {
   "/": () => <Home />,
+  "/environments": () => <Environments />,
+  "/environments/new": () => <NewEnvironment />,
+  "/environments/*/*/*": (user, name, tab) =>
+    name && <EnvironmentPage key={`${user}/${name}`} {...{ user, name, tab }} />,
   "/jobs": () => <Jobs />,
   "/jobs/new": () => <NewJob />,
   "/jobs/*/*": (id, tab) => /^\d+$/.test(id) && <JobPage key={id} id={Number(id)} tab={tab} />,

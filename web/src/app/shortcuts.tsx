@@ -11,6 +11,7 @@ const focusSearch = () => document.querySelector<HTMLElement>("input[type=search
 const SHORTCUTS: readonly [keys: string, label: Phrase, run: () => void][] = [
   ["/", "Search", focusSearch],
   ["g h", "Home", () => navigate("/")],
+  ["g e", "Environments", () => navigate("/environments")],
   ["g j", "Jobs", () => navigate("/jobs")],
   ["g n", "New job", () => navigate("/jobs/new")],
   ["g q", "Queue", () => navigate("/queue")],

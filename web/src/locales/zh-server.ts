@@ -3,6 +3,27 @@
  * as they are; {n} and {m} are amounts. */
 
 const PATTERNS: readonly (readonly [english: string, chinese: string])[] = [
+  // Environments
+  ["saved what was installed: {x}", "已保存安装的内容：{x}"],
+  ["cannot save what was installed: {a}", "无法保存已安装的内容：{a}"],
+  [
+    "it has {x} outside the home folder, over the limit of {y}; move or delete some, as in /tmp",
+    "主目录之外有 {x}，超过了 {y} 的上限；请移走或删除一些文件，例如 /tmp 中的文件",
+  ],
+  ["has been idle for {x}; stop it if you are done", "已空闲 {x}；如已用完，请将其停止"],
+  [
+    "has been idle for {x}, and stops in {y} unless it is used or extended",
+    "已空闲 {x}，若不使用或延期，将在 {y} 后停止",
+  ],
+  [
+    "nears the maximum age of {x}, and stops in {y} unless it is extended",
+    "即将达到最长运行时间 {x}，若不延期，将在 {y} 后停止",
+  ],
+  ["stopped after being idle for over {x}", "因空闲超过 {x} 而停止"],
+  ["stopped at the maximum age of {x}", "因达到最长运行时间 {x} 而停止"],
+  ["extended for {x} by {y}", "{y} 将其延期 {x}"],
+  ["set to {n} CPUs and {x} of memory by {y}", "{y} 将其调整为 {n} 个 CPU、{x} 内存"],
+
   // Why a job waits
   ["waits for {a}; other people's pods use {b}", "等待 {a}；其他 Pod 占用了 {b}"],
   [

@@ -195,6 +195,66 @@ export const phrases = {
   "Logs, readings and the uploaded working directory go too. This cannot be undone.":
     "日志、监控数据和上传的工作目录将一并删除，且无法恢复。",
 
+  // Environments
+  Environments: "开发环境",
+  Environment: "开发环境",
+  "My environments": "我的开发环境",
+  "New environment": "新建开发环境",
+  "New environment from {name}": "从 {name} 新建开发环境",
+  "It is idle. Stop it if you are done.": "它处于空闲状态。如已用完，请将其停止。",
+  "It is idle, and stops at {time} unless it is used or extended.":
+    "它处于空闲状态，若不使用或延期，将于 {time} 停止。",
+  "It nears its maximum age, and stops at {time} unless it is extended.":
+    "它即将达到最长运行时间，若不延期，将于 {time} 停止。",
+  Start: "启动",
+  "Even if what was installed cannot be saved": "即使无法保存已安装的内容",
+  "Its processes end. Your home folder and whatever you installed stay.":
+    "其中的进程将结束。主目录和已安装的内容会保留。",
+  Extend: "延期",
+  "Extend {name}": "延期 {name}",
+  "For that long from now, it is not stopped for its age or for being idle.":
+    "从现在起的这段时间内，它不会因运行时长或空闲而被停止。",
+  "Your home folder is not touched. What was installed is kept for a week, in case you recreate it.":
+    "主目录不受影响。已安装的内容会保留一周，以便重建。",
+  Recreate: "重建",
+  Installed: "已安装",
+  Removed: "已移除",
+  "An environment is a place to develop in, with a notebook, an editor and SSH. Stopping it frees its GPUs and keeps your files.":
+    "开发环境提供笔记本、编辑器和 SSH。停止后会释放 GPU，并保留你的文件。",
+  "Instead of your home folder": "代替主目录",
+  Settings: "设置",
+  Create: "创建",
+  "Takes effect": "生效时间",
+  "Now. Anything but CPUs and memory restarts it.": "立即生效。除 CPU 和内存外的更改会使其重启。",
+  "Now, by a restart, on any node that has room": "立即重启，可迁移到任一有空余的节点",
+  "At its next start": "下次启动时",
+  Saved: "已保存",
+  "Go back to {name}?": "恢复到 {name}？",
+  'It restarts if it runs. What it has now becomes the snapshot "before-restore".':
+    "若正在运行则会重启。当前内容将存为快照“before-restore”。",
+  Restore: "恢复",
+  "Run a job with it": "用它运行作业",
+  "Take a snapshot": "创建快照",
+  "The environment stays as it is.": "开发环境本身不受影响。",
+  Snapshots: "快照",
+  "A snapshot keeps what is installed now, to go back to or to train with.":
+    "快照保存当前已安装的内容，可用于恢复或训练。",
+  "It has changes that wait for its next start.": "部分更改将在下次启动时生效。",
+  "Extended until": "已延期至",
+  "Idle after": "空闲判定时长",
+  "When idle": "空闲时",
+  "Only warn": "仅提醒",
+  "Warn, and then stop": "先提醒，再停止",
+  "CPUs that count as work": "视为在工作的 CPU 用量",
+  "Maximum age": "最长运行时间",
+  "From each start, such as 7d": "自每次启动算起，例如 7d",
+  "From a warning to the stop": "从提醒到停止的时间",
+  "Longest extension by the owner": "所有者单次最长延期",
+  "When environments are stopped": "开发环境的停止策略",
+  "Idle means no input, no busy kernel, and no work on the CPUs, the GPUs or the network. An open tab alone is idle.":
+    "空闲指没有输入、没有忙碌的内核，且 CPU、GPU 和网络均无负载。仅打开浏览器标签页也算空闲。",
+  "Or an environment's packages": "或使用开发环境中的软件包",
+
   // The queue
   "Someone else's": "他人的作业",
   "Put first": "置顶",

@@ -7,6 +7,7 @@ import { Page } from "../../ui/Page";
 import { sectionsAt } from "../../ui/Sections";
 import { Empty } from "../../ui/States";
 import { Tokens } from "../account/Tokens";
+import { EnvironmentPolicy } from "./EnvironmentPolicy";
 import { Groups } from "./Groups";
 import { Nodes } from "./Nodes";
 import { Pools } from "./Pools";
@@ -41,6 +42,7 @@ export function Administration({ tab }: { tab: string }) {
     { name: "pools", label: t("Pools"), content: <Pools /> },
     { name: "quotas", label: t("Quotas"), content: <Quotas /> },
     { name: "sizes", label: t("Sizes"), content: <Sizes /> },
+    { name: "environments", label: t("Environments"), content: <EnvironmentPolicy /> },
     { name: "nodes", label: t("Nodes"), content: <Nodes /> },
     { name: "maintenance", label: t("Maintenance"), content: <Windows /> },
   ]);

@@ -19,6 +19,7 @@ import {
   UNFINISHED,
 } from "../jobs/marks";
 import { FreeNow } from "./FreeNow";
+import { MyEnvironments } from "./MyEnvironments";
 import { MyQuota } from "./MyQuota";
 
 const JOBS_SHOWN = 8;
@@ -103,6 +104,7 @@ export function Home() {
       )}
       <div class="columns">
         <div class="stack">
+          <MyEnvironments />
           <MyJobs finished={false} />
           <MyJobs finished />
         </div>

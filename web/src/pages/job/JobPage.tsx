@@ -9,6 +9,7 @@ import { Badge } from "../../ui/Marks";
 import { Page } from "../../ui/Page";
 import { sectionsAt } from "../../ui/Sections";
 import { Awaiting } from "../../ui/States";
+import { pageOf } from "../environments/environment";
 import { isFinished, priorityOptions, StateBadge } from "../jobs/marks";
 import {
   CLONE,
@@ -60,6 +61,11 @@ function Actions({ job }: { job: Job }) {
     );
   return (
     <>
+      {job.environment && job.access === "own" && (
+        <a class="button" href={pageOf({ user: job.user, name: job.environment })}>
+          {t("Environment")}
+        </a>
+      )}
       {[STOP, HOLD, RELEASE, RESTART].map(button)}
       {CLONE.allows(job) && (
         <a class="button" href={`/jobs/new?from=${job.id}`}>

@@ -17,7 +17,7 @@ import { Timeline } from "./Timeline";
 
 const LAST_LINES = 12;
 
-function Waiting({ job }: { job: Job }) {
+export function Waiting({ job }: { job: Job }) {
   const why = useQuery<Explanation>(`/jobs/${job.id}/why`, ["jobs", "nodes", "policy"]).data;
   return why ? <Outlook explanation={why} /> : null;
 }
@@ -76,7 +76,7 @@ function ProgressPanel({ job, progress }: { job: Job; progress: Progress }) {
   );
 }
 
-function UsagePanel({ job }: { job: Job }) {
+export function UsagePanel({ job }: { job: Job }) {
   const { usage, worker_count: workers } = job;
   const meter = (used: number | null, each: number, format: typeof bytes) =>
     used !== null && (
@@ -112,7 +112,7 @@ function Details({ job }: { job: Job }) {
   const when = (time: string | null) => time && <Moment time={time} />;
   return (
     <Panel title={t("Details")}>
-      <Code label={t("Command")}>{commandText(job.spec.command)}</Code>
+      {!job.environment && <Code label={t("Command")}>{commandText(job.spec.command)}</Code>}
       <Facts
         facts={[
           [t("User"), job.user],

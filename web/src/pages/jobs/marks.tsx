@@ -8,7 +8,7 @@ import type { Tone } from "../../ui/Page";
 
 export const SUMMARY_FIELDS =
   "id,name,user,state,reason,gpus,cpus,memory_bytes,worker_count,pool,held,access," +
-  "submitted_at,started_at,finished_at,progress,usage";
+  "submitted_at,started_at,finished_at,progress,usage,environment";
 export const UNFINISHED = "pending,starting,running,stopping";
 
 export const STATES: Record<JobState, readonly [Phrase, Tone]> = {
@@ -92,7 +92,7 @@ export function JobStatus({ job }: { job: JobSummary }) {
   const text =
     job.state === "running" && busy != null
       ? t("GPU {percent} busy", { percent: percent(busy) })
-      : sentence(job.reason ?? "");
+      : sentence(job.reason ?? "") || (job.environment ? t("Environment") : "");
   return (
     <span class="muted" title={text}>
       {text}

@@ -34,7 +34,7 @@ export const STOP: Operation = {
 
 export const RESTART: Operation = {
   label: "Restart",
-  allows: (job) => mayOperate(job) && job.state !== "pending",
+  allows: (job) => mayOperate(job) && job.state !== "pending" && !job.environment,
   run: post("restart"),
   done: "Restarted {jobs}",
   question: [
@@ -45,7 +45,7 @@ export const RESTART: Operation = {
 
 export const CLONE: Operation = {
   label: "Clone",
-  allows: mayOperate,
+  allows: (job) => mayOperate(job) && !job.environment,
   run: post("clone"),
   done: "Cloned {jobs}",
   question: ["Clone {jobs}?", "A clone is a new job of yours, with the same settings and code."],

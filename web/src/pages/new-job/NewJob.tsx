@@ -1,35 +1,25 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { asApiError, request, session } from "../../api/client";
+import { asApiError, session } from "../../api/client";
 import { useQuery } from "../../api/query";
 import { useMe } from "../../api/session";
-import type { Explanation, Info, Job, Spec } from "../../api/types";
-import { useSettled } from "../../lib/hooks";
-import { sentence, t } from "../../lib/i18n";
+import type { Info, Job, Spec } from "../../api/types";
+import { t } from "../../lib/i18n";
 import { navigate, useParameter } from "../../lib/router";
 import { type Field, problemOf, type Values } from "../../ui/fields";
 import { Fields } from "../../ui/Form";
 import { Page, Panel } from "../../ui/Page";
-import { Loaded, Notice } from "../../ui/States";
+import { Loaded } from "../../ui/States";
 import { CodePicker, type Upload } from "./CodePicker";
 import { specOf, useJobFields, valuesFrom, withRemedy } from "./jobFields";
-import { Outlook } from "./Outlook";
 import { SpecViews } from "./SpecViews";
 import { submitJob, withoutCode } from "./submission";
+import { useRehearsal, Verdict } from "./Verdict";
 
 /** What was typed survives a visit to another page, and a session that ran out. */
 const drafts = new Map<string, { values: Values; upload: Upload | null }>();
 
-/** What would become of the spec, asked again as the queue moves. */
-function useRehearsal(spec: Spec) {
-  const text = JSON.stringify({ command: ["true"], ...withoutCode(spec) });
-  const read = (body: string) =>
-    request<Explanation>("POST", "/jobs/dry-run", JSON.parse(body) as Spec);
-  const query = useQuery(useSettled(text, 250), ["jobs", "nodes", "policy"], { keep: true, read });
-  return { ...query, isBehind: query.target !== text };
-}
-
 function useDraft(original: Spec, from?: Job) {
-  const key = `${session.value?.user ?? ""} ${from?.id ?? ""}`;
+  const key = `${session.value?.user ?? ""} ${from?.id ?? JSON.stringify(original)}`;
   const inherited = typeof original.snapshot === "string" &&
     from && {
       snapshot: original.snapshot,
@@ -52,7 +42,7 @@ function JobForm({ original, from }: { original: Spec; from?: Job }) {
   if (upload && !spec.workdir) {
     spec.snapshot = upload.snapshot;
   }
-  const rehearsal = useRehearsal(spec);
+  const rehearsal = useRehearsal({ command: ["true"], ...withoutCode(spec) }, "/jobs/dry-run");
   const specText = JSON.stringify(spec);
   /* Pressing the button again after a lost answer must not make a second job. */
   const attempt = useMemo(() => ({ key: crypto.randomUUID(), specText }), [specText]);
@@ -74,7 +64,6 @@ function JobForm({ original, from }: { original: Spec; from?: Job }) {
   const group = (some: readonly Field[]) => (
     <Fields fields={some} {...{ values, problem }} onChange={setValues} />
   );
-  const blamed = fields.all.find(({ key }) => key === problem?.key);
   const [startsOpen] = useState(fields.further.some(({ key }) => values[key]));
 
   return (
@@ -102,28 +91,12 @@ function JobForm({ original, from }: { original: Spec; from?: Job }) {
         </details>
       </div>
       <div class="stack sticky">
-        <div class="stack verdict">
-          <div class="outlook" role="status" aria-busy={rehearsal.isBehind}>
-            {problem ? (
-              <Notice tone="bad">
-                <p>
-                  <strong>{blamed?.label ?? t("It cannot be submitted")}</strong>
-                </p>
-                <p class="sentence">{sentence(problem.message)}</p>
-              </Notice>
-            ) : (
-              rehearsal.data && (
-                <Outlook
-                  explanation={rehearsal.data}
-                  onRemedy={(flags) => setValues(withRemedy(values, flags))}
-                />
-              )
-            )}
-          </div>
-          <button class="primary large" aria-busy={busy}>
-            {t("Submit")}
-          </button>
-        </div>
+        <Verdict
+          {...{ rehearsal, problem, busy }}
+          fields={fields.all}
+          submitLabel={t("Submit")}
+          onRemedy={(flags) => setValues(withRemedy(values, flags))}
+        />
         <SpecViews spec={spec} />
       </div>
     </form>
@@ -145,6 +118,7 @@ function inheritedSpec(job: Job, me: string): Spec {
 export function NewJob() {
   const me = useMe();
   const [from] = useParameter("from");
+  const [environment] = useParameter("from_env");
   const isClone = /^\d+$/.test(from);
   const original = useQuery<Job>(isClone ? `/jobs/${from}` : null, []);
   return (
@@ -154,7 +128,7 @@ export function NewJob() {
           {(job) => <JobForm key={job.id} original={inheritedSpec(job, me.name)} from={job} />}
         </Loaded>
       ) : (
-        <JobForm original={{}} />
+        <JobForm key={environment} original={environment ? { from_env: environment } : {}} />
       )}
     </Page>
   );

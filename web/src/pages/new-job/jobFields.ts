@@ -112,6 +112,11 @@ export function useJobFields(info: Info | undefined, values: Values) {
       suggestions: useNames("/images", "accounts"),
     },
     {
+      key: "from_env",
+      label: t("Or an environment's packages"),
+      suggestions: useNames("/environments", "jobs"),
+    },
+    {
       key: "workdir",
       label: t("Shared folder"),
       suggestions: info?.shares,

@@ -57,19 +57,26 @@ export function flagValues(key: string, value: Json): string[] {
 const settings = (spec: Spec) =>
   Object.entries(spec).filter(([key]) => key !== "snapshot" && key !== "command");
 
-export function asCommand(spec: Spec): string {
-  const flags = settings(spec).flatMap(([key, value]) => {
+export function flagsOf(spec: Spec): string[] {
+  return settings(spec).flatMap(([key, value]) => {
     const flag = key === "roles" ? "--role" : `--${key.replaceAll("_", "-")}`;
     const withValue = (text: string) =>
       `${flag}${text.startsWith("-") ? "=" : " "}${shellWord(text)}`;
     return value === true ? [flag] : flagValues(key, value).map(withValue);
   });
-  const code = spec.snapshot || spec.workdir ? [] : ["--no-upload"];
-  const program = ["--", ...commandWords(spec.command).map(shellWord)].join(" ");
-  return [...flags, ...code, program].reduce((text, part) => {
+}
+
+export function wrapCommand(beginning: string, parts: readonly string[]): string {
+  return parts.reduce((text, part) => {
     const fits = text.length - text.lastIndexOf("\n") + part.length < LINE_WIDTH;
     return `${text}${fits ? " " : " \\\n  "}${part}`;
-  }, "berth run");
+  }, beginning);
+}
+
+export function asCommand(spec: Spec): string {
+  const code = spec.snapshot || spec.workdir ? [] : ["--no-upload"];
+  const program = ["--", ...commandWords(spec.command).map(shellWord)].join(" ");
+  return wrapCommand("berth run", [...flagsOf(spec), ...code, program]);
 }
 
 function yamlValue(value: Json): string {
