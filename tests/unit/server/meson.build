@@ -6,5 +6,6 @@ unit_tests += {
   'references': [files('references.c'), [server_dep]],
   'routes': [files('routes.c'), [server_dep]],
   'sign-in': [files('sign_in.c'), [server_dep]],
+  'tenure': [files('tenure.c'), [server_dep]],
   'verdicts': [files('verdicts.c'), [server_dep]],
 }
