@@ -17,6 +17,11 @@
 # registries: [docker.io, ghcr.io, nvcr.io, quay.io]
 # insecure_registries: []
 
+# app_ports: 7500-7599            # A port for each notebook or other app that is open,
+# app_domain: apps.example.com    # or else a subdomain; see docs/apps.md
+# tools: /srv/berth/tools         # What berth-tools has filled; by default in the data folder
+# apps: [{name: mlflow, command: "mlflow ui --port {port}"}]
+
 # stop_grace: 10s
 # pids_max: 16384
 # log_head: 16M

@@ -22,7 +22,8 @@ install_subdir('../examples', install_dir: datadir / 'berth')
 
 if with_server
   config = get_option('prefix') / get_option('sysconfdir') / 'berth/berthd.yaml'
-  install_man('man/berthd.8')
+  install_data('berth-tools', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
+  install_man('man/berthd.8', 'man/berth-tools.8')
   custom_target('unit', input: 'systemd/berthd.service', output: 'berthd.service', capture: true,
                 command: [find_program('sed'),
                           '-e', 's|/usr/bin|@0@|'.format(get_option('prefix') / get_option('bindir')),

@@ -65,6 +65,7 @@ static void describe_app(RecordWriter *record, const json_t *message)
     add_list(record, "env", json_object_get(message, "env"));
     copy_text(record, message, "fallback");
     copy_text(record, message, "secret");
+    copy_flag(record, message, "ready");
     copy_number(record, message, "port");
 }
 

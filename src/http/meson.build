@@ -8,5 +8,6 @@ http_dep = declare_dependency(link_with: http_lib, dependencies: [base_dep, wsla
 
 subdir('client')
 if with_server
+  subdir('relay')
   subdir('server')
 endif

@@ -97,7 +97,8 @@ static pid_t launch(Command *command, Record request, StartFailure *failure)
         return 0;
     }
     char **argv = record_list(request, "arg");
-    pid_t pid = spawn(&(Spawn){argv, command->cwd, NULL, input, output, output}, failure);
+    const Spawn program = {argv, command->cwd, .input = input, .output = output, .errors = output};
+    pid_t pid = spawn(&program, failure);
     free(argv);
     return pid;
 }

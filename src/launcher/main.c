@@ -5,6 +5,7 @@
  * command ends by itself, the rest are killed. After SIGTERM they all get to finish instead, until
  * the engine's grace period is over. It has one thread, and takes signals through a descriptor. */
 #include "base/fd.h"
+#include "launcher/apps.h"
 #include "launcher/command.h"
 #include "launcher/descendants.h"
 #include "launcher/devices.h"
@@ -50,6 +51,7 @@ typedef struct {
     Door door;
     Sessions execs, shells;
     Tunnels tunnels;
+    Apps apps;
 } Launcher;
 
 static void report_state(const Launcher *launcher)
@@ -95,6 +97,15 @@ static void start_exec(Launcher *launcher, Record request, int *channel)
                  exec_start(EXEC_FOR_USER, request, fd_steal(channel), launcher->command.cwd));
 }
 
+static void serve_app(Launcher *launcher, Record request, int channel)
+{
+    if (!command_is_running(&launcher->command) || launcher->stopping) {
+        frames_refuse(channel, "it is stopping");
+        return;
+    }
+    apps_serve(&launcher->apps, request, channel, launcher->command.cwd);
+}
+
 /* One that comes before this worker's own start, or among too many, waits its turn. */
 static bool takes_shells(const Launcher *launcher)
 {
@@ -132,6 +143,8 @@ static void serve_agent(Launcher *launcher)
         start_exec(launcher, record, &request.channel);
     } else if (request.kind == CONTROL_TUNNEL) {
         tunnels_open(&launcher->tunnels, record, fd_steal(&request.channel));
+    } else if (request.kind == CONTROL_APP) {
+        serve_app(launcher, record, request.channel);
     } else if (request.kind == CONTROL_SIGNAL) {
         warn_command(launcher, record);
     } else {
@@ -156,6 +169,7 @@ static void reap(Launcher *launcher)
     while ((pid = waitpid(-1, &wait_status, WNOHANG)) > 0) {
         sessions_note_exit(&launcher->execs, pid, wait_status);
         sessions_note_exit(&launcher->shells, pid, wait_status);
+        apps_note_exit(&launcher->apps, pid, wait_status);
         if (pid == launcher->command.pid) {
             end_command(launcher, wait_status);
         }
@@ -203,14 +217,17 @@ static void take_turn(Launcher *launcher)
     if (uplink_dial(&launcher->uplink)) {
         report_state(launcher);
     }
-    struct pollfd wanted[POLL_FIXED_COUNT + TUNNELS_POLLS + DOOR_POLLS + 2 * SESSIONS_POLLS] = {
-        [POLL_SIGNALS] = {launcher->signals, POLLIN},
-        [POLL_UPLINK] = {launcher->uplink.fd, POLLIN},
-        [POLL_OUTPUT] = {launcher->command.output, POLLIN},
-        [POLL_NCCL] = {launcher->command.nccl.pipe, POLLIN},
-    };
+    struct pollfd
+        wanted[POLL_FIXED_COUNT + TUNNELS_POLLS + APPS_MAX + DOOR_POLLS + 2 * SESSIONS_POLLS] = {
+            [POLL_SIGNALS] = {launcher->signals, POLLIN},
+            [POLL_UPLINK] = {launcher->uplink.fd, POLLIN},
+            [POLL_OUTPUT] = {launcher->command.output, POLLIN},
+            [POLL_NCCL] = {launcher->command.nccl.pipe, POLLIN},
+        };
     nfds_t count = POLL_FIXED_COUNT;
     tunnels_interest(&launcher->tunnels, wanted, &count);
+    const struct pollfd *of_apps = &wanted[count];
+    apps_interest(&launcher->apps, wanted, &count);
     int timeout_ms = uplink_timeout_ms(&launcher->uplink);
     timeout_ms = sooner(timeout_ms, sessions_interest(&launcher->execs, wanted, &count));
     timeout_ms = sooner(timeout_ms, sessions_interest(&launcher->shells, wanted, &count));
@@ -221,6 +238,7 @@ static void take_turn(Launcher *launcher)
     poll(wanted, count, timeout_ms);
 
     tunnels_pump(&launcher->tunnels, &wanted[POLL_FIXED_COUNT]);
+    apps_pump(&launcher->apps, of_apps);
     if (wanted[POLL_OUTPUT].revents || wanted[POLL_NCCL].revents) {
         serve_output(launcher);
     }
@@ -310,6 +328,7 @@ int main(int argc, char **argv)
 
     descendants_kill();
     tunnels_free(&launcher.tunnels);
+    apps_free(&launcher.apps);
     sessions_free(&launcher.execs);
     sessions_free(&launcher.shells);
     /* An agent that is there collects everything at once. Otherwise it may lie here for days. */

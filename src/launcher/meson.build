@@ -1,5 +1,6 @@
 launcher_sources = wire_libc_sources + files(
   '../base/fd.c',
+  'apps.c',
   'command.c',
   'descendants.c',
   'devices.c',

@@ -133,7 +133,7 @@ static bool search(const char *name, const char *folders, char found[static PATH
     return found[0];
 }
 
-static StartFailure find_and_execute(char *const *argv)
+static StartFailure find_and_execute(char *const *argv, const char *fallback)
 {
     const char *name = argv[0];
     const char *folders = getenv("PATH");
@@ -145,7 +145,7 @@ static StartFailure find_and_execute(char *const *argv)
         return execute(name, argv);
     }
     folders = folders ? folders : DEFAULT_PATH;
-    if (search(name, folders, path)) {
+    if (search(name, folders, path) || search(name, fallback, path)) {
         return execute(path, argv);
     }
     if (access(name, F_OK) == 0) {
@@ -191,9 +191,12 @@ static StartFailure become(const Spawn *program)
         return failure_of(START_NO_WORKDIR, "cannot enter the working directory %s: %s",
                           program->cwd, strerror(errno));
     }
+    for (char *const *variable = program->env; variable && *variable; variable++) {
+        putenv(*variable);
+    }
     volunteer_for_oom();
     reset_signals();
-    return find_and_execute(program->argv);
+    return find_and_execute(program->argv, program->fallback);
 }
 
 pid_t spawn(const Spawn *program, StartFailure *failure)

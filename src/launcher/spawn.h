@@ -10,7 +10,9 @@
 typedef struct {
     char *const *argv;
     const char *cwd;
-    const char *term; /* Optional: TERM, over the launcher's own environment. */
+    const char *term;     /* Optional: TERM, over the launcher's own environment. */
+    char *const *env;     /* Optional: more of that, as NAME=value. */
+    const char *fallback; /* Optional: a folder to look in if PATH lacks the program. */
     int input, output, errors;
     bool terminal; /* `input` becomes the controlling terminal. */
 } Spawn;

@@ -1069,6 +1069,32 @@ paths:
       x-permission: job-operate
       parameters: [*worker]
       responses: *upgraded
+  /jobs/{id}/apps/{name}:
+    parameters:
+      - {name: id, in: path, required: true, description: For an environment its `job`, schema: *integer}
+      - {name: name, in: path, required: true, description: An app or the number of a port, schema: *text}
+    post:
+      operationId: openApp
+      summary: Start a web app in a job or an environment unless it runs, and get its address
+      description: >-
+        It is 409 if the job is not running, or if the app is missing or has ended. An app that is a
+        `viewer` also opens for a job that has ended, in a small job of its own.
+      x-permission: job-operate
+      parameters:
+        - *worker
+        - {name: path, in: query, description: Where in the app the link leads, schema: {type: string, default: /}}
+        - *wait
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/OpenedApp"}}}}
+        default: *error
+  /apps:
+    get:
+      operationId: listApps
+      summary: The web apps that the site offers
+      x-permission: user
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Apps"}}}}
+        default: *error
 
   /series:
     get:
@@ -1717,6 +1743,23 @@ components:
                       type: array
                       description: One that the caller may not see has only its fraction
                       items: {type: object, properties: {job: *integer, name: *text, user: *text, fraction: *number}}
+    Apps:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            properties:
+              name: *text
+              title: *text
+              viewer: {type: boolean, description: It can show the files of a job that has ended}
+    OpenedApp:
+      type: object
+      properties:
+        url: {type: string, description: The app's own origin. A program sends its bearer token there.}
+        link: {type: string, description: "Signs a browser in there as the caller, once, within five minutes"}
+        waiting: {type: string, nullable: true, description: What it waits for unless it is ready}
     Worker:
       type: object
       properties:

@@ -8,7 +8,10 @@
 #include "server/accounts/passwords.h"
 #include "server/accounts/throttle.h"
 #include "server/accounts/users.h"
-#include "server/api/dispatch.h"
+#include "server/apps/apps.h"
+#include "server/apps/ports.h"
+#include "server/apps/proxy.h"
+#include "server/apps/tools.h"
 #include "server/embedded.h"
 #include "server/environments/activity.h"
 #include "server/environments/warden.h"
@@ -160,11 +163,11 @@ static bool start_answering(Server *server, GError **error)
         .port = config->port,
         .certificate_file = certificate,
         .key_file = key,
-        .handler = &api_handler,
+        .handler = &front_handler,
         .data = server,
     };
     server->http = http_server_start(&options, error);
-    return server->http;
+    return server->http && ports_resume(server->apps->ports, error);
 }
 
 Server *server_open(const Config *config, GError **error)
@@ -181,7 +184,8 @@ Server *server_open(const Config *config, GError **error)
     }
     address_withdraw(server);
     bool ready = ca_bundle_write(config, server->state, error) && open_database(server, error) &&
-                 open_engine(server, error) && resume_work(server, error) &&
+                 open_engine(server, error) && tools_prepare(server, error) &&
+                 apps_open(server, error) && resume_work(server, error) &&
                  start_answering(server, error);
     return ready ? g_steal_pointer(&server) : NULL;
 }
@@ -198,6 +202,7 @@ void server_close(Server *server)
         watchers_close(server->watchers);
     }
     g_clear_pointer(&server->http, http_server_stop);
+    g_clear_pointer(&server->apps, apps_close);
     if (server->writer) {
         writer_stop(server->writer);
     }

@@ -29,6 +29,7 @@ typedef struct Server {
     struct Fetcher *fetcher;
     struct Runner *runner;
     struct Activity *activity;
+    struct Apps *apps;
     struct Warden *warden;
     struct Janitor *janitor;
     struct HttpServer *http;

@@ -40,8 +40,20 @@ def test_the_configuration_passes_through_as_it_was_written():
         **config,
         "listen": "0.0.0.0:7420",
         "data": "/srv/berth",
+        "app_ports": "7500-7547",
         "clusters": [{**home, "runtime_class": "nvidia"}, other],
     }
+
+
+def test_the_ports_of_apps_have_the_same_numbers_outside_unless_there_is_a_domain():
+    def app_ports(values):
+        return objects(values)["Service", "berth-server"]["spec"]["ports"][1:]
+
+    assert [each["port"] for each in app_ports({})] == list(range(7500, 7548))
+    on_nodes = {"service": {"type": "NodePort", "appPorts": {"count": 2}}}
+    assert [(p["port"], p["nodePort"]) for p in app_ports(on_nodes)] == [(30030,) * 2, (30031,) * 2]
+    assert "app_ports: 30030-30031" in template(on_nodes)
+    assert app_ports({"config": {"app_domain": "apps.example.com"}}) == []
 
 
 @pytest.mark.parametrize(

@@ -19,16 +19,25 @@ class WebSocket:
     """`status` is 101 if the server agreed."""
 
     def __init__(self, site, path, headers):
-        self.socket = socket.create_connection(("127.0.0.1", site.port), timeout=60)
+        connection = socket.create_connection(("127.0.0.1", site.port), timeout=60)
+        self.upgrade(connection, f"/api/v1{path}", {"Host": f"127.0.0.1:{site.port}", **headers})
+
+    @classmethod
+    def over(cls, connection, target, headers):
+        made = cls.__new__(cls)
+        made.upgrade(connection, target, headers)
+        return made
+
+    def upgrade(self, connection, target, headers):
+        self.socket = connection
         headers = {
-            "Host": f"127.0.0.1:{site.port}",
             "Connection": "Upgrade",
             "Upgrade": "websocket",
             "Sec-WebSocket-Version": "13",
             "Sec-WebSocket-Key": base64.b64encode(os.urandom(16)).decode(),
             **headers,
         }
-        lines = [f"GET /api/v1{path} HTTP/1.1", *map(": ".join, headers.items()), "", ""]
+        lines = [f"GET {target} HTTP/1.1", *map(": ".join, headers.items()), "", ""]
         self.socket.sendall("\r\n".join(lines).encode())
         self.stream = self.socket.makefile("rb")
         self.status = int(self.stream.readline().split()[1])

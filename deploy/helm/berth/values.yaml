@@ -8,10 +8,11 @@ image:
   pullSecrets: [] # Names of secrets.
 
 # berthd's configuration file. A change restarts the server, and running jobs carry on. The chart
-# sets listen, data and the TLS files, and the first cluster's namespace and storage. For example:
+# sets listen, data, app_ports and the TLS files, and the first cluster's namespace and storage. Say:
 #
 #   default_image: registry.example/pytorch:2.5
 #   shares: [/data]          # Folders that every node has, also the server's
+#   app_domain: apps.example.com
 #   clusters:
 #     - {name: main, runtime_class: nvidia}
 config: {}
@@ -56,6 +57,9 @@ service:
   port: 7420
   nodePort: 0 # By default, any.
   annotations: {}
+  # Unless config.app_domain is set, each notebook or other app that is open has one of these ports,
+  # with the same number outside as inside. `first` is 7500 by default, or 30030 with NodePort.
+  appPorts: {first: 0, count: 48}
 
 agent:
   # Berth uses the nodes that have an agent.

@@ -25,6 +25,7 @@ extern const Command ls_command;
 extern const Command maintenance_command;
 extern const Command manuals_command;
 extern const Command node_command;
+extern const Command open_command;
 extern const Command pool_command;
 extern const Command queue_command;
 extern const Command quota_command;

@@ -1,48 +1,6 @@
-#include "base/file.h"
 #include "cli/api.h"
+#include "cli/browser.h"
 #include "cli/commands/all.h"
-
-#include <string.h>
-#include <unistd.h>
-
-#ifdef __APPLE__
-#define OPENER "open"
-#else
-#define OPENER "xdg-open"
-#endif
-
-static bool has_display(void)
-{
-#ifdef __APPLE__
-    return !settings_variable("SSH_CONNECTION");
-#else
-    return settings_variable("DISPLAY") || settings_variable("WAYLAND_DISPLAY");
-#endif
-}
-
-/* Or the browser would close with the terminal. */
-static void detach(void *data G_GNUC_UNUSED)
-{
-    setsid();
-}
-
-/* Other users can read a command's arguments, and would sign in with the link. So the browser is
- * given a private file that leads there. */
-static bool open_browser(const char *link, GError **error)
-{
-    g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "berth", NULL);
-    g_autofree char *path = g_build_filename(folder, "console.html", NULL);
-    g_autofree char *page = g_markup_printf_escaped(
-        "<!DOCTYPE html>\n<meta http-equiv=\"refresh\" content=\"0; url=%s\">\n"
-        "<a href=\"%s\">Open the Berth console</a>\n",
-        link, link);
-    char *argv[] = {OPENER, path, NULL};
-    return folder_make(folder, 0700, error) && file_write(path, page, strlen(page), 0600, error) &&
-           g_spawn_async(NULL, argv, NULL,
-                         G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL |
-                             G_SPAWN_STDERR_TO_DEV_NULL,
-                         detach, NULL, NULL, error);
-}
 
 static bool open_console(Cli *cli, GError **error)
 {
@@ -52,16 +10,7 @@ static bool open_console(Cli *cli, GError **error)
     }
     g_autofree char *code = g_uri_escape_string(json_get_text(made, "code") ?: "", NULL, false);
     g_autofree char *link = g_strconcat(cli->url->text, "/signin#code=", code, NULL);
-    puts(link);
-    if (!isatty(STDOUT_FILENO)) {
-        return true;
-    }
-    say("The link signs in as you, once, within five minutes.");
-    g_autoptr(GError) problem = NULL;
-    if (has_display() && !arguments_have(cli->arguments, "no-browser") &&
-        !open_browser(link, &problem)) {
-        say("No browser could be opened: %s.", problem->message);
-    }
+    browser_offer_link(cli, link);
     return true;
 }
 
@@ -72,7 +21,7 @@ const Command console_command = {
                    "minutes, and the session ends when your token does. On a terminal with a "
                    "display it also opens your browser.",
     .synonyms = "web ui dashboard",
-    .flags = FLAGS({"no-browser", NULL, "Only print the link"}),
+    .flags = FLAGS(NO_BROWSER_FLAG),
     .examples = EXAMPLES({"Open it", "berth console"}),
     .run = open_console,
 };

@@ -34,6 +34,8 @@ struct HttpRequest {
     struct MHD_Response *response;
     HttpStreamReader *read;
     Owned stream;
+    HttpUpgradedSession *upgraded;
+    void *upgraded_data;
     HttpWebSocketSession *session;
     void *session_data;
 };
@@ -182,11 +184,35 @@ const char *http_request_cookie(const HttpRequest *request, const char *name)
     return MHD_lookup_connection_value(request->connection, MHD_COOKIE_KIND, name);
 }
 
+typedef struct {
+    HttpHeaderVisitor *visit;
+    void *data;
+} HeaderVisit;
+
+static enum MHD_Result visit_header(void *data, G_GNUC_UNUSED enum MHD_ValueKind kind,
+                                    const char *name, const char *value)
+{
+    const HeaderVisit *visit = data;
+    visit->visit(name, value, visit->data);
+    return MHD_YES;
+}
+
+void http_request_each_header(const HttpRequest *request, HttpHeaderVisitor *visit, void *data)
+{
+    MHD_get_connection_values(request->connection, MHD_HEADER_KIND, visit_header,
+                              &(HeaderVisit){visit, data});
+}
+
+int http_request_socket(const HttpRequest *request)
+{
+    return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+        ->connect_fd;
+}
+
 /* The listener relays TLS through a socket pair, and hands plain connections over as they are. */
 bool http_request_is_tls(const HttpRequest *request)
 {
-    int fd =
-        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    int fd = http_request_socket(request);
     int domain = 0;
     getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain});
     return domain == AF_UNIX;
@@ -260,20 +286,44 @@ void http_respond_stream(HttpRequest *request, const char *type, HttpStreamReade
                                                    read_stream, request, NULL));
 }
 
+void http_respond_relayed(HttpRequest *request, int status, int64_t length, HttpStreamReader *read,
+                          void *data)
+{
+    request->read = read;
+    request->stream = (Owned){data};
+    set_response(request, status, NULL,
+                 MHD_create_response_from_callback(length < 0 ? MHD_SIZE_UNKNOWN : (uint64_t)length,
+                                                   STREAM_BLOCK_BYTES, read_stream, request, NULL));
+}
+
 /* With a thread for each connection, the upgrade handler may keep that thread. */
-static void run_session(void *data, G_GNUC_UNUSED struct MHD_Connection *connection,
-                        G_GNUC_UNUSED void *state, const char *early_bytes, size_t early_size,
-                        MHD_socket fd, struct MHD_UpgradeResponseHandle *upgrade)
+static void run_upgraded(void *data, G_GNUC_UNUSED struct MHD_Connection *connection,
+                         G_GNUC_UNUSED void *state, const char *early_bytes, size_t early_size,
+                         MHD_socket fd, struct MHD_UpgradeResponseHandle *upgrade)
 {
     HttpRequest *request = data;
     /* libmicrohttpd has just switched this off, which would hold small messages for 40 ms. */
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){true}, sizeof(int));
-    const WebSocketTransport transport = websocket_transport_for(fd);
     g_autoptr(GBytes) early = g_bytes_new(early_bytes, early_size);
+    request->upgraded(fd, early, request->upgraded_data);
+    MHD_upgrade_action(upgrade, MHD_UPGRADE_ACTION_CLOSE);
+}
+
+void http_respond_upgrade(HttpRequest *request, HttpUpgradedSession *session, void *data)
+{
+    request->upgraded = session;
+    request->upgraded_data = data;
+    set_response(request, MHD_HTTP_SWITCHING_PROTOCOLS, NULL,
+                 MHD_create_response_for_upgrade(run_upgraded, request));
+}
+
+static void run_session(int fd, GBytes *early, void *data)
+{
+    const HttpRequest *request = data;
+    const WebSocketTransport transport = websocket_transport_for(fd);
     g_autoptr(WebSocket) socket = websocket_new(WEBSOCKET_SERVER, &transport, early);
     request->session(socket, request->session_data);
     websocket_finish(socket, WEBSOCKET_FINISH_MS);
-    MHD_upgrade_action(upgrade, MHD_UPGRADE_ACTION_CLOSE);
 }
 
 static bool header_is(const HttpRequest *request, const char *name, const char *wanted)
@@ -299,7 +349,6 @@ bool http_respond_websocket(HttpRequest *request, HttpWebSocketSession *session,
     http_add_header(request, "Sec-WebSocket-Accept", accept);
     request->session = session;
     request->session_data = data;
-    set_response(request, MHD_HTTP_SWITCHING_PROTOCOLS, NULL,
-                 MHD_create_response_for_upgrade(run_session, request));
+    http_respond_upgrade(request, run_session, request);
     return true;
 }

@@ -49,6 +49,12 @@ const char *http_request_peer(const HttpRequest *request); /* The client's addre
 int64_t http_request_length(const HttpRequest *request);   /* -1 if chunked. */
 bool http_request_is_tls(const HttpRequest *request);
 
+typedef void HttpHeaderVisitor(const char *name, const char *value, void *data);
+void http_request_each_header(const HttpRequest *request, HttpHeaderVisitor *visit, void *data);
+
+/* Only to be polled: POLLRDHUP says that the client has gone, or that the server is stopping. */
+int http_request_socket(const HttpRequest *request);
+
 /* The handler's state for this request. `destroy` runs however the request ends, and after any
  * stream or WebSocket that answers it. */
 void http_request_set_data(HttpRequest *request, void *data, GDestroyNotify destroy);
@@ -67,6 +73,16 @@ typedef ssize_t HttpStreamReader(void *data, void *buffer, size_t size);
 /* A 200 response of unknown length. */
 void http_respond_stream(HttpRequest *request, const char *type, HttpStreamReader *read, void *data,
                          GDestroyNotify destroy);
+
+/* The same with any status, and a `length` that is -1 if it is unknown. `data` is borrowed. */
+void http_respond_relayed(HttpRequest *request, int status, int64_t length, HttpStreamReader *read,
+                          void *data);
+
+/* The non-blocking socket is borrowed, as is what the client has already sent on it. */
+typedef void HttpUpgradedSession(int fd, GBytes *early, void *data);
+
+/* Answers 101, with an Upgrade header that the caller has added, and then runs `session`. */
+void http_respond_upgrade(HttpRequest *request, HttpUpgradedSession *session, void *data);
 
 /* Runs until the conversation is over. The socket is borrowed. */
 typedef void HttpWebSocketSession(WebSocket *socket, void *data);

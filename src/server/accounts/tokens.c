@@ -75,6 +75,18 @@ bool token_authenticate(Db *db, const char *token, Actor *actor, GError **error)
     return authenticate(db, TOKEN_SELECT " WHERE t.hash = $1", TEXT(hash), actor, error);
 }
 
+bool actor_for_owner(Db *db, int64_t user_id, Actor *owner, GError **error)
+{
+    g_autoptr(Rows) row = db_query_one(db,
+                                       "SELECT 0 AS token_id, 0 AS token_expires_ms, " ACTOR_COLUMNS
+                                       " FROM users u WHERE id = $1",
+                                       WITH(INT(user_id)), error, "its owner has been removed");
+    if (row && rows_integer(row, "disabled")) {
+        return fail(error, ERROR_CONFLICT, "its owner %s is disabled", rows_text(row, "name"));
+    }
+    return row && actor_from_row(row, owner, error);
+}
+
 bool token_reauthenticate(Db *db, Actor *actor, GError **error)
 {
     return authenticate(db, TOKEN_SELECT " WHERE t.id = $1", INT(actor->token_id), actor, error);

@@ -13,6 +13,9 @@ char *token_hash(const char *token);
 #define ACTOR_COLUMNS "u.id AS user_id, u.name, u.role, u.uid, u.gid, u.disabled"
 bool actor_from_row(Rows *row, Actor *actor, GError **error);
 
+/* For what the server does on behalf of the owner of something. */
+bool actor_for_owner(Db *db, int64_t user_id, Actor *owner, GError **error);
+
 bool token_authenticate(Db *db, const char *token, Actor *actor, GError **error);
 
 /* Brings an actor up to date, or fails as authenticating it now would. */

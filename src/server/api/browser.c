@@ -9,17 +9,16 @@
 
 /* Anybody's X-Forwarded-Proto is believed, since no page can make a browser send one to another
  * origin, and it changes only the sender's own cookie. */
-static bool is_secure(const HttpRequest *request)
+bool browser_is_secure(const HttpRequest *request)
 {
     const char *forwarded = http_request_header(request, "X-Forwarded-Proto");
     return forwarded ? g_ascii_strncasecmp(forwarded, "https", strlen("https")) == 0
                      : http_request_is_tls(request);
 }
 
-/* As a browser would write it (RFC 6454, section 6.2). */
-static char *own_origin(const HttpRequest *request)
+char *browser_own_origin(const HttpRequest *request)
 {
-    bool secure = is_secure(request);
+    bool secure = browser_is_secure(request);
     char *origin =
         g_strconcat(secure ? "https://" : "http://", http_request_header(request, "Host"), NULL);
     if (g_str_has_suffix(origin, secure ? ":443" : ":80")) {
@@ -37,7 +36,7 @@ bool browser_check_origin(const HttpRequest *request, GError **error)
                     "the request comes from another page than the console's; send a token instead");
     }
     const char *origin = http_request_header(request, "Origin");
-    g_autofree char *own = own_origin(request);
+    g_autofree char *own = browser_own_origin(request);
     return !origin || g_ascii_strcasecmp(origin, own) == 0 ||
            fail(error, ERROR_FORBIDDEN,
                 "the request comes from %.100s, and this is %.100s; a proxy in between must pass "
@@ -67,28 +66,40 @@ bool browser_check(const HttpRequest *request, const char *secret, GError **erro
 
 /* Cookies ignore ports, so the name has ours, as the browser sees it. The prefix keeps other
  * hosts of the domain, and plain HTTP, from setting it. */
-static char *cookie_name(const HttpRequest *request)
+static char *cookie_name(const HttpRequest *request, const char *purpose)
 {
-    g_autofree char *origin = own_origin(request);
+    g_autofree char *origin = browser_own_origin(request);
     const char *port = strrchr(origin, ':') + 1;
     bool has_port = g_ascii_string_to_unsigned(port, 10, 0, G_MAXUINT16, NULL, NULL);
-    return g_strconcat(is_secure(request) ? "__Host-" : "", "berth-session", has_port ? "-" : NULL,
-                       port, NULL);
+    return g_strconcat(browser_is_secure(request) ? "__Host-" : "", "berth-", purpose,
+                       has_port ? "-" : NULL, port, NULL);
+}
+
+const char *browser_named_cookie(const HttpRequest *request, const char *purpose)
+{
+    g_autofree char *name = cookie_name(request, purpose);
+    return http_request_cookie(request, name);
+}
+
+void browser_set_named_cookie(HttpRequest *request, const char *purpose, const char *value,
+                              int64_t ends_ms, const char *same_site)
+{
+    g_autofree char *name = cookie_name(request, purpose);
+    g_autofree char *cookie =
+        g_strdup_printf("%s=%s; Path=/; Max-Age=%" PRId64 "; HttpOnly; SameSite=%s%s", name, value,
+                        MAX(ends_ms - clock_now_ms() + 999, 0) / 1000, same_site,
+                        browser_is_secure(request) ? "; Secure" : "");
+    http_add_header(request, "Set-Cookie", cookie);
 }
 
 const char *browser_cookie(const HttpRequest *request)
 {
-    g_autofree char *name = cookie_name(request);
-    return http_request_cookie(request, name);
+    return browser_named_cookie(request, "session");
 }
 
 void browser_set_cookie(HttpRequest *request, const char *secret, int64_t ends_ms)
 {
-    g_autofree char *name = cookie_name(request);
-    g_autofree char *cookie = g_strdup_printf(
-        "%s=%s; Path=/; Max-Age=%" PRId64 "; HttpOnly; SameSite=Strict%s", name, secret,
-        MAX(ends_ms - clock_now_ms() + 999, 0) / 1000, is_secure(request) ? "; Secure" : "");
-    http_add_header(request, "Set-Cookie", cookie);
+    browser_set_named_cookie(request, "session", secret, ends_ms, "Strict");
 }
 
 char *browser_csrf(const char *secret)

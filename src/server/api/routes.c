@@ -1,6 +1,7 @@
 #include "server/api/routes.h"
 
 #include "server/accounts/handlers.h"
+#include "server/apps/handlers.h"
 #include "server/environments/handlers.h"
 #include "server/images/handlers.h"
 #include "server/jobs/handlers.h"
@@ -56,6 +57,9 @@ const Route api_routes[] = {
      .query = "path"},
     {"GET",    "/jobs/{id}/exec",          ALLOW_JOB_OPERATE,   exec_in_job,
      .query = "worker"},
+    {"POST",   "/jobs/{id}/apps/{name}",   ALLOW_JOB_OPERATE,   open_app,
+     .query = "worker path wait"},
+    {"GET",    "/apps",                    ALLOW_USER,          list_apps},
 
     {"POST",   "/environments",                ALLOW_USER, create_environment,  BODY_DOCUMENT},
     {"GET",    "/environments",                ALLOW_USER, list_environments,

@@ -125,12 +125,5 @@ bool environment_store(Txn *txn, const Environment *environment, GError **error)
 
 bool environment_owner(Db *db, const Environment *environment, Actor *owner, GError **error)
 {
-    g_autoptr(Rows) row = db_query_one(
-        db,
-        "SELECT 0 AS token_id, 0 AS token_expires_ms, " ACTOR_COLUMNS " FROM users u WHERE id = $1",
-        WITH(INT(environment->user_id)), error, "its owner has been removed");
-    if (row && rows_integer(row, "disabled")) {
-        return fail(error, ERROR_CONFLICT, "its owner %s is disabled", environment->user);
-    }
-    return row && actor_from_row(row, owner, error);
+    return actor_for_owner(db, environment->user_id, owner, error);
 }

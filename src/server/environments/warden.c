@@ -3,17 +3,21 @@
 #include "base/clock.h"
 #include "base/lock.h"
 #include "base/units.h"
+#include "server/apps/apps.h"
 #include "server/environments/activity.h"
 #include "server/environments/autosave.h"
 #include "server/environments/life.h"
 #include "server/environments/policy.h"
 #include "server/monitor/monitor.h"
 
+/* In the time that it takes to count as idle. */
+#define QUESTIONS_TO_APPS 8
+
 /* What is remembered of one running attempt. */
 typedef struct {
     WorkerId id;
     Effort effort;
-    int64_t looked_ms;
+    int64_t looked_ms, asked_apps_ms;
 } Ward;
 
 struct Warden {
@@ -96,13 +100,30 @@ static Standing judge(const Round *round, const Environment *environment)
     return tenure_judge(&round->tenure, &tenancy, round->now_ms);
 }
 
+/* A kernel may be busy and use no CPU. Asking takes a round trip into the worker, so it is done
+ * only now and then while nothing else stirs, and once more before a stop. */
+static bool has_busy_app(const Round *round, const Environment *environment, Ward *ward)
+{
+    Server *server = round->warden->server;
+    int64_t known_ms =
+        MAX(ward->asked_apps_ms, activity_last_input(server->activity, environment->job->id));
+    int64_t period_ms = round->tenure.idle_after_s * 1000 / QUESTIONS_TO_APPS;
+    bool is_last_chance = environment->stops_ms && environment->stops_ms <= round->now_ms;
+    if (!period_ms || (round->now_ms < known_ms + period_ms && !is_last_chance)) {
+        return false;
+    }
+    ward->asked_apps_ms = round->now_ms;
+    return apps_are_busy(server, environment->job);
+}
+
 static void look_in(const Round *round, const Environment *environment, Ward *ward)
 {
     Server *server = round->warden->server;
     const Job *job = environment->job;
     const Reading reading = scene_job_total(round->scene, job);
     if (effort_add(&ward->effort, &round->tenure, &reading, round->now_ms - ward->looked_ms,
-                   job->request.each.cpu_milli)) {
+                   job->request.each.cpu_milli) ||
+        has_busy_app(round, environment, ward)) {
         activity_note_input(server->activity, job->id);
     }
     ward->looked_ms = round->now_ms;

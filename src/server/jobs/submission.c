@@ -57,6 +57,7 @@ static Job *draft_job(const Submission *submission)
     job->snapshot = g_strdup(spec->snapshot);
     job->environment_id = submission->environment_id;
     job->layer_id = submission->layer_id;
+    job->viewed_job_id = submission->viewed_job_id;
     job->retries_left = spec->retries;
     job->simulated = submission->server->config->simulation.enabled;
     job->single_user = server_is_single_user(submission->server);

@@ -1,6 +1,7 @@
 #include "server/runner/launch.h"
 
 #include "base/file.h"
+#include "server/apps/tools.h"
 #include "server/environments/keeping.h"
 #include "server/environments/packages.h"
 #include "server/gangs/fabric.h"
@@ -90,8 +91,9 @@ static GArray *list_mounts(const Server *server, const Job *job, const json_t *p
     g_autoptr(JobSpec) spec = job_spec(job, NULL);
     if (spec && !spec->workdir && !job->environment_id) {
         add_mount(mounts, MOUNT_DATA_FOLDER, workdir_path(server, job), WORKDIR_IN_CONTAINER,
-                  false);
+                  job->viewed_job_id);
     }
+    add_mount(mounts, tools_mount_kind(server), tools_path(server), TOOLS_IN_CONTAINER, true);
     if (*server->config->ca_certificates) {
         add_mount(mounts, MOUNT_DATA_FILE, state_path(server->state, CA_BUNDLE_FILE),
                   CA_BUNDLE_IN_CONTAINER, true);

@@ -4,6 +4,9 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "engine/engine.h"
+#include "server/apps/catalog.h"
+#include "server/apps/origins.h"
+#include "server/apps/ports.h"
 #include "server/images/reference.h"
 #include "server/site/proxies.h"
 #include "spec/variables.h"
@@ -37,6 +40,10 @@ static const Field config_fields[] = {
     {"insecure_registries", field_list, SLOT(insecure_registries), 1, 300},
     {"env", field_variables, SLOT(env)},
     {"ca_certificates", field_list, SLOT(ca_certificates), 1, PATH_MAX},
+    {"apps", field_apps, SLOT(apps)},
+    {"app_domain", field_app_domain, SLOT(app_domain)},
+    {"app_ports", field_port_range, SLOT(app_ports)},
+    {"tools", field_text, SLOT(tools), 1, PATH_MAX},
     {"stop_grace", field_duration, SLOT(stop_grace_s), 0, 86400},
     {"pids_max", field_integer, SLOT(pids_max), 16, 4 << 20},
     {"log_head", field_size, SLOT(log_head_bytes), 64 * KIB, TIB},
@@ -81,6 +88,8 @@ static Config *config_new(bool kubernetes)
         .insecure_registries = g_new0(char *, 1),
         .env = json_object(),
         .ca_certificates = g_new0(char *, 1),
+        .apps = catalog_new(),
+        .app_ports = {7500, 7599},
         .stop_grace_s = 10,
         .pids_max = 16384,
         .log_head_bytes = 16 * MIB,
@@ -259,6 +268,8 @@ void config_free(Config *config)
     fields_clear(config_fields, config);
     fields_clear(simulation_fields, &config->simulation);
     g_strfreev(config->proxies);
+    g_ptr_array_unref(config->apps);
+    g_free(config->app_domain);
     json_decref(config->env);
     json_decref(config->clusters);
     json_decref(config->accelerators);

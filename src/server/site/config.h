@@ -12,6 +12,10 @@ typedef struct {
 } Simulation;
 
 typedef struct {
+    int first, last;
+} PortRange;
+
+typedef struct {
     char *state;
     char *data; /* NULL for the state folder. */
     char *database;
@@ -31,6 +35,11 @@ typedef struct {
     GStrv registries, insecure_registries;
     json_t *env;
     GStrv ca_certificates;
+
+    GPtrArray *apps;  /* Of App. */
+    char *app_domain; /* Or NULL, and then each app has one of the ports. */
+    PortRange app_ports;
+    char *tools; /* See tools_path(). */
 
     int64_t stop_grace_s;
     int64_t pids_max;

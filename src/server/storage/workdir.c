@@ -61,8 +61,9 @@ bool workdir_check(const Server *server, Uid identity, char **path, GError **err
 
 char *workdir_path(const Server *server, const Job *job)
 {
-    return job->environment_id ? home_path(server, job)
-                               : state_path(server->state, "work/%" PRId64 "/files", job->id);
+    return job->environment_id
+               ? home_path(server, job)
+               : state_path(server->state, "work/%" PRId64 "/files", job->viewed_job_id ?: job->id);
 }
 
 const char *workdir_in_container(const Job *job)
@@ -94,7 +95,7 @@ static bool make_own(const Server *server, const Job *job, const char *path, GEr
 bool workdir_make(const Server *server, const Job *job, GError **error)
 {
     g_autoptr(JobSpec) spec = job_spec(job, error);
-    if (!spec || spec->workdir) {
+    if (!spec || spec->workdir || job->viewed_job_id) {
         return spec;
     }
     g_autofree char *path = workdir_path(server, job);

@@ -10,7 +10,8 @@
 /* Makes *path canonical, and checks that it is a shared folder which this user can enter. */
 bool workdir_check(const Server *server, Uid identity, char **path, GError **error);
 
-/* The job's own folder. It does not exist for a job that works in place. */
+/* The job's own folder, or that of the job that it views. It does not exist for a job that works in
+ * place. */
 char *workdir_path(const Server *server, const Job *job);
 
 /* Where that shows. An environment works in its owner's home. */

@@ -4,6 +4,7 @@ import { t } from "../lib/i18n";
 import { matchPath } from "../lib/router";
 import { Account } from "../pages/account/Account";
 import { Administration } from "../pages/admin/Administration";
+import { OpenApp } from "../pages/apps/OpenApp";
 import { Cluster } from "../pages/cluster/Cluster";
 import { NodePage } from "../pages/cluster/NodePage";
 import { EnvironmentPage } from "../pages/environments/EnvironmentPage";
@@ -26,6 +27,7 @@ const ROUTES: Record<string, (...segments: string[]) => ComponentChildren> = {
   "/jobs": () => <Jobs />,
   "/jobs/new": () => <NewJob />,
   "/jobs/*/*": (id, tab) => /^\d+$/.test(id) && <JobPage key={id} id={Number(id)} tab={tab} />,
+  "/open/*/*": (job, app) => app && <OpenApp key={`${job}/${app}`} {...{ job, app }} />,
   "/queue": () => <Queue />,
   "/cluster/*": (tab) => <Cluster tab={tab} />,
   "/nodes/*": (name) => name && <NodePage key={name} name={name} />,

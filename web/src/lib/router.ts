@@ -12,7 +12,7 @@ function followLink(event: MouseEvent): void {
   const link = event.target instanceof Element ? event.target.closest("a") : null;
   const plainClick = !(event.button || event.metaKey || event.ctrlKey || event.shiftKey);
   const isView = link?.origin === location.origin && !link.pathname.startsWith("/api/");
-  if (link && isView && plainClick && !link.hash && !event.defaultPrevented) {
+  if (link && isView && plainClick && !link.hash && !link.target && !event.defaultPrevented) {
     event.preventDefault();
     navigate(link.href, { replace: link.href === location.href });
   }

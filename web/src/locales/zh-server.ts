@@ -24,6 +24,15 @@ const PATTERNS: readonly (readonly [english: string, chinese: string])[] = [
   ["extended for {x} by {y}", "{y} 将其延期 {x}"],
   ["set to {n} CPUs and {x} of memory by {y}", "{y} 将其调整为 {n} 个 CPU、{x} 内存"],
 
+  // Apps
+  ["the environment {x} is starting", "开发环境 {x} 正在启动"],
+  ["{x} is starting", "{x} 正在启动"],
+  ["{x} ended with exit code {n}; open it again to retry", "{x} 已退出，退出码为 {n}；再次打开即可重试"],
+  [
+    '{x} needs the program {y}, which neither the image nor the site\'s tools have; install it yourself, as with pip, or ask an administrator to run {a}',
+    "{x} 需要程序 {y}，但镜像和站点工具目录中都没有；请自行安装（例如用 pip），或请管理员运行 {a}",
+  ],
+
   // Why a job waits
   ["waits for {a}; other people's pods use {b}", "等待 {a}；其他 Pod 占用了 {b}"],
   [

@@ -195,6 +195,16 @@ export const phrases = {
   "Logs, readings and the uploaded working directory go too. This cannot be undone.":
     "日志、监控数据和上传的工作目录将一并删除，且无法恢复。",
 
+  // Apps
+  "Apps": "应用",
+  "Port": "端口",
+  "Open": "打开",
+  "Open a port": "打开端口",
+  "Open {name}": "打开 {name}",
+  "On which a program of yours listens, such as 8000": "你的程序所监听的端口，例如 8000",
+  "This app is not available": "此应用不可用",
+  "Output": "输出",
+
   // Environments
   Environments: "开发环境",
   Environment: "开发环境",

@@ -52,6 +52,15 @@ imagePullSecrets:
 {{- with .Values.storage.data }}{{ if not .hostPath }}{{ .existingClaim | default "berth-data" }}{{ end }}{{ end }}
 {{- end }}
 
+{{/* Kubernetes gives out the node ports below 30086 last. */}}
+{{- define "berth.firstAppPort" -}}
+{{ dig "appPorts" "first" 0 .Values.service | default (ternary 30030 7500 (eq .Values.service.type "NodePort")) | int }}
+{{- end }}
+
+{{- define "berth.lastAppPort" -}}
+{{ add (include "berth.firstAppPort" .) (dig "appPorts" "count" 48 .Values.service) -1 }}
+{{- end }}
+
 {{- define "berth.config" -}}
 {{- $config := deepCopy .Values.config }}
 {{- $clusters := $config.clusters | default (list dict) }}
@@ -62,6 +71,7 @@ imagePullSecrets:
 {{- $_ := set $config "clusters" (prepend (rest $clusters) $home) }}
 {{- $_ := set $config "listen" "0.0.0.0:7420" }}
 {{- $_ := set $config "data" (include "berth.dataPath" .) }}
+{{- $_ := set $config "app_ports" (printf "%s-%s" (include "berth.firstAppPort" .) (include "berth.lastAppPort" .)) }}
 {{- if .Values.server.tlsSecret }}
 {{- $_ := set $config "tls_certificate" "/etc/berth/tls/tls.crt" }}
 {{- $_ := set $config "tls_key" "/etc/berth/tls/tls.key" }}

@@ -25,7 +25,7 @@
 {{- fail "storage.state: this is shared storage, on which SQLite can be corrupted; use a node's own disk or a block volume" }}
 {{- end }}
 
-{{- range $key, $instead := dict "listen" "service.port" "data" "storage.data" "tls_certificate" "server.tlsSecret" "tls_key" "server.tlsSecret" }}
+{{- range $key, $instead := dict "listen" "service.port" "app_ports" "service.appPorts" "data" "storage.data" "tls_certificate" "server.tlsSecret" "tls_key" "server.tlsSecret" }}
 {{- if hasKey $.Values.config $key }}
 {{- fail (printf "config.%s: the chart sets this; use %s" $key $instead) }}
 {{- end }}

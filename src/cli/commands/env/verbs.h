@@ -4,7 +4,7 @@
 #include "cli/cli.h"
 
 extern const Command env_create_verb, env_recreate_verb, env_set_verb;
-extern const Command env_ls_verb, env_show_verb;
+extern const Command env_ls_verb, env_show_verb, env_open_verb;
 extern const Command env_start_verb, env_stop_verb, env_restart_verb, env_rm_verb, env_exec_verb;
 extern const Command env_snapshot_verb, env_restore_verb, env_save_verb;
 extern const Command env_extend_verb, env_policy_verb;

@@ -7,6 +7,7 @@ import { Badge, Moment } from "../../ui/Marks";
 import { Facts, Page, Panel } from "../../ui/Page";
 import { sectionsAt } from "../../ui/Sections";
 import { Awaiting, Notice } from "../../ui/States";
+import { AppsPanel } from "../apps/AppsPanel";
 import { JobCharts } from "../job/JobCharts";
 import { UsagePanel, Waiting } from "../job/Overview";
 import { TerminalTab } from "../job/TerminalTab";
@@ -81,6 +82,7 @@ function Overview({ environment, job }: { environment: Environment; job?: Job })
       <Notices {...{ environment, job }} />
       <div class="columns">
         <div class="stack">
+          {job && <AppsPanel job={job} />}
           <Snapshots environment={environment} />
           {job && <Timeline job={job} />}
         </div>

@@ -8,6 +8,7 @@ import { Code } from "../../ui/Code";
 import { Meter, Moment, share } from "../../ui/Marks";
 import { Facts, Panel } from "../../ui/Page";
 import { Notice } from "../../ui/States";
+import { AppsPanel } from "../apps/AppsPanel";
 import { fullShape, PRIORITIES, RunTime, TimeLeft } from "../jobs/marks";
 import { Outlook } from "../new-job/Outlook";
 import { commandText } from "../new-job/spec";
@@ -156,6 +157,7 @@ export function Overview({ job }: { job: Job }) {
         </div>
         <div class="stack">
           <UsagePanel job={job} />
+          <AppsPanel job={job} />
           <Details job={job} />
         </div>
       </div>

@@ -1,0 +1,39 @@
+/* The browser origin of one app of one environment or job: a subdomain, or else a port that is lent
+ * to it. An environment's outlasts its jobs, and no subdomain is ever given twice. */
+#pragma once
+
+#include "base/fields.h"
+#include "http/server/server.h"
+#include "server/jobs/job.h"
+#include "server/server.h"
+
+typedef struct {
+    int64_t id;
+    int64_t user_id; /* The job's owner. */
+    int64_t job_id;  /* Of an environment, its latest. */
+    int rank;
+    char *app;      /* A name, or a port's number. */
+    char *console;  /* The console's origin, as whoever last opened the app saw it. */
+    int port;       /* 0 if it has none. */
+    bool inherited; /* Its port has been another's. */
+} AppOrigin;
+
+/* Reads a domain, with or without "*." before it, into a char *. */
+FieldReader field_app_domain;
+
+/* Finds or makes it, for a request to the API. `app` has been checked. */
+AppOrigin *app_origin_establish(Server *server, const HttpRequest *request, const Job *job,
+                                int rank, const char *app, GError **error);
+
+/* Such as "https://host:7503", for the browser that has just established it. */
+char *app_origin_url(const Server *server, const AppOrigin *origin);
+
+/* Whether a Host header, which may be NULL, has the form of an app's subdomain. */
+bool app_origin_is_named_by(const Config *config, const char *host);
+
+/* The one that a request to the proxy is for, by `port` or, if that is 0, by its Host. */
+AppOrigin *app_origin_of_request(Server *server, const HttpRequest *request, int port,
+                                 GError **error);
+
+void app_origin_free(AppOrigin *origin);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(AppOrigin, app_origin_free)

@@ -1,0 +1,23 @@
+/* The server's ports for apps, on a site with no domain for them, and which origin has each.
+ *
+ * An origin keeps its port until no other is left, and loses it only if its job is not running or
+ * its owner has more than a fair share. Safe from any thread. */
+#pragma once
+
+#include "base/fields.h"
+#include "server/server.h"
+
+typedef struct Ports Ports;
+
+/* Reads "FIRST-LAST" into a PortRange. */
+FieldReader field_port_range;
+
+Ports *ports_new(Server *server);
+
+/* Listens again on those that are lent, once the server's certificate is there. */
+bool ports_resume(Ports *ports, GError **error);
+
+/* Sees to it that the origin has a port, and that the proxy listens there. Blocks. */
+bool ports_lend(Ports *ports, int64_t origin_id, int64_t user_id, GError **error);
+
+void ports_free(Ports *ports);
