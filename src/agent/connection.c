@@ -94,12 +94,15 @@ static void serve_channel(Connection *connection, json_t *request, int *channel)
     Worker *worker = worker_id_parse(json_get_text(request, "worker"), &id)
                          ? find_worker(connection, id, false)
                          : NULL;
+    bool is_to_listen = g_strcmp0(json_get_text(request, "type"), "listen") == 0;
     if (worker && courier_takes(request)) {
         worker_carry_layer(worker, request, fd_steal(channel));
-    } else if (!request_is_for_launcher(request)) {
+    } else if (!is_to_listen && !request_is_for_launcher(request)) {
         frames_refuse(*channel, "the node's agent is too old for that; upgrade it");
     } else if (!worker) {
         frames_refuse(*channel, "the job is not running on this node");
+    } else if (is_to_listen) {
+        worker_listen(worker, request, fd_steal(channel));
     } else {
         worker_exec(worker, request, fd_steal(channel));
     }

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "os/in_root.h"
 #include "wire/gang.h"
+#include "wire/kit.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -129,8 +130,27 @@ static bool open_up(int root, const json_t *worker)
            fchown(root, json_get_integer(worker, "uid"), json_get_integer(worker, "gid")) == 0;
 }
 
+/* Most images' /etc/profile replaces PATH and then reads this folder. The environment can do
+ * without the file, so a failure is ignored. */
+static void keep_path_at_login(int root)
+{
+    static const char script[] = "# Berth: brings back the PATH that /etc/profile has replaced.\n"
+                                 "case :$PATH: in\n"
+                                 "*:" KIT_IN_CONTAINER "/" KIT_COMMANDS ":*) ;;\n"
+                                 "*) export PATH=\"${" KIT_PATH_VARIABLE ":-$PATH}\" ;;\n"
+                                 "esac\n";
+    auto_fd int etc = open_folder(root, "etc");
+    auto_fd int profiles = etc < 0 ? -1 : open_folder(etc, "profile.d");
+    if (profiles >= 0) {
+        replace(profiles, "00-berth.sh", script);
+    }
+}
+
 bool furnish(int root, const json_t *worker, GError **error)
 {
+    if (json_get_bool(worker, "environment")) {
+        keep_path_at_login(root);
+    }
     return amend_table(root, "passwd", furnish_passwd, worker, error) &&
            amend_table(root, "group", furnish_group, worker, error) &&
            (open_up(root, worker) ||

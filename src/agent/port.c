@@ -91,19 +91,19 @@ static gboolean on_caller(int fd, G_GNUC_UNUSED GIOCondition condition, void *da
 }
 
 /* Binds through the folder's descriptor, since its path may be too long for a socket's address. */
-static int listen_in(const char *path, uid_t owner)
+int port_listen(const char *path, const char *name, int type, uid_t owner, GError **error)
 {
     auto_fd int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     auto_fd int listener =
-        folder < 0 ? -1 : socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+        folder < 0 ? -1 : socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     struct sockaddr_un address = {AF_UNIX};
-    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" CONTROL_SOCKET_NAME,
-               folder);
-    if (listener < 0 || (unlinkat(folder, CONTROL_SOCKET_NAME, 0) < 0 && errno != ENOENT) ||
+    g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder, name);
+    if (listener < 0 || (unlinkat(folder, name, 0) < 0 && errno != ENOENT) ||
         bind(listener, (const void *)&address, sizeof address) < 0 ||
-        fchmodat(folder, CONTROL_SOCKET_NAME, 0600, 0) < 0 ||
-        fchownat(folder, CONTROL_SOCKET_NAME, owner, -1, AT_SYMLINK_NOFOLLOW) < 0 ||
-        listen(listener, 1) < 0) {
+        fchmodat(folder, name, 0600, 0) < 0 ||
+        fchownat(folder, name, owner, -1, AT_SYMLINK_NOFOLLOW) < 0 ||
+        listen(listener, type == SOCK_STREAM ? SOMAXCONN : 1) < 0) {
+        error_set_errno(error, "cannot make a socket in %s", path);
         return -1;
     }
     return fd_steal(&listener);
@@ -112,9 +112,8 @@ static int listen_in(const char *path, uid_t owner)
 Port *port_open(const char *folder, uid_t owner, const PortHandler *handler, void *data,
                 GError **error)
 {
-    int listener = listen_in(folder, owner);
+    int listener = port_listen(folder, CONTROL_SOCKET_NAME, SOCK_SEQPACKET, owner, error);
     if (listener < 0) {
-        error_set_errno(error, "cannot make a socket in %s", folder);
         return NULL;
     }
     Port *port = g_new(Port, 1);

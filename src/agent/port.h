@@ -26,3 +26,6 @@ Port *port_open(const char *folder, uid_t owner, const PortHandler *handler, voi
 int port_connection(const Port *port);
 
 void port_close(Port *port);
+
+/* Another socket in such a folder, listening and non-blocking; or -1. */
+int port_listen(const char *path, const char *name, int type, uid_t owner, GError **error);

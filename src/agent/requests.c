@@ -36,6 +36,7 @@ bool request_start(int connection, const json_t *message, const Outfit *outfit)
     outfit_add_variables(outfit, json_object_get(message, "env_endings"), &record);
     add_list(&record, "env", json_object_get(message, "env"));
     copy_text(&record, message, "path_prefix");
+    copy_text(&record, message, "path_suffix");
     copy_text(&record, message, "cwd");
     copy_number(&record, message, "log_head_bytes");
     copy_number(&record, message, "log_tail_bytes");
@@ -48,6 +49,7 @@ static void describe_exec(RecordWriter *record, const json_t *message)
 {
     add_list(record, "arg", json_object_get(message, "command"));
     copy_flag(record, message, "tty");
+    copy_flag(record, message, "as_ssh");
     copy_number(record, message, "rows");
     copy_number(record, message, "columns");
     copy_text(record, message, "term");

@@ -1,10 +1,10 @@
 #include "agent/store.h"
 
+#include "agent/kit.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/file.h"
-#include "base/units.h"
-#include "wire/gang.h"
+#include "wire/kit.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,12 +15,10 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define LAUNCHER_BYTES_MAX (64 * MIB)
-#define KIT_NAME_LENGTH 16
-
 struct Store {
     char *kits, *workers, *trash;
-    char *kit; /* The current one's name. */
+    char *cli_path;
+    char *kit, *environment_kit; /* The current ones' names. The second is NULL until needed. */
     int lock;
     GThreadPool *remover;
 };
@@ -71,6 +69,7 @@ static void discard_unused_kits(Store *store)
     }
     g_auto(GStrv) workers = list_names(store->workers);
     g_hash_table_add(used, g_strdup(store->kit));
+    g_hash_table_add(used, g_strdup(store->environment_kit ?: store->kit));
     for (char **worker = workers; *worker; worker++) {
         g_autofree char *link = g_build_filename(store->workers, *worker, "kit", NULL);
         g_autofree char *target = g_file_read_link(link, NULL);
@@ -103,42 +102,36 @@ static bool make_folder(const char *path, mode_t mode, GError **error)
     return fail_errno(error, "cannot make the folder %s", path);
 }
 
-/* The launcher is the remote shell too, when it is called by these names. */
-static bool link_shell(const char *kit, GError **error)
+/* Built in the trash and then moved, so that a kit is whole or absent. Returns its name. */
+static char *install_kit(const Store *store, const Kit *kit, GError **error)
 {
-    g_autofree char *shell = g_build_filename(kit, GANG_SHELL, NULL);
-    g_autofree char *folder = g_build_filename(kit, GANG_SSH_FOLDER, NULL);
-    g_autofree char *ssh = g_build_filename(folder, "ssh", NULL);
-    return make_folder(folder, 0755, error) &&
-           ((symlink("berth-launcher", shell) == 0 && symlink("../berth-launcher", ssh) == 0) ||
-            fail_errno(error, "cannot make a link in %s", kit));
+    g_autofree char *name = kit_name(kit);
+    g_autofree char *path = g_build_filename(store->kits, name, NULL);
+    g_autofree char *draft = g_build_filename(store->trash, name, NULL);
+    bool installed =
+        g_file_test(path, G_FILE_TEST_IS_DIR) ||
+        (tree_remove(draft, error) && kit_write(kit, draft, error) &&
+         (rename(draft, path) == 0 || fail_errno(error, "cannot make the folder %s", path)));
+    return installed ? g_steal_pointer(&name) : NULL;
 }
 
-/* Built in the trash and then moved, so that a kit is whole or absent. */
-static bool write_kit(Store *store, const char *path, const char *launcher, size_t size,
-                      GError **error)
+static bool install_job_kit(Store *store, const char *launcher_path, GError **error)
 {
-    g_autofree char *draft = g_build_filename(store->trash, store->kit, NULL);
-    g_autofree char *program = g_build_filename(draft, "berth-launcher", NULL);
-    g_autofree char *socket = g_build_filename(draft, "socket", NULL);
-    g_autofree char *spool = g_build_filename(draft, "spool", NULL);
-    return tree_remove(draft, error) && make_folder(draft, 0755, error) &&
-           make_folder(socket, 0555, error) && make_folder(spool, 0555, error) &&
-           file_write(program, launcher, size, 0555, error) && link_shell(draft, error) &&
-           (rename(draft, path) == 0 || fail_errno(error, "cannot make the folder %s", path));
+    g_autoptr(Kit) kit = kit_plan(launcher_path, error);
+    return kit && (store->kit = install_kit(store, kit, error));
 }
 
-static bool install_kit(Store *store, const char *launcher_path, GError **error)
+/* It is tens of megabytes, so it waits for the first environment. The node may have been upgraded
+ * by then, and the launcher is therefore the one that this agent began with. */
+static const char *environment_kit(Store *store, GError **error)
 {
-    size_t size;
-    g_autofree char *launcher = file_read(launcher_path, LAUNCHER_BYTES_MAX, &size, error);
-    if (!launcher) {
-        return fail_within(error, "the launcher belongs beside berth-agent, or at --launcher: ");
+    g_autofree char *launcher = g_build_filename(store->kits, store->kit, KIT_LAUNCHER, NULL);
+    g_autoptr(Kit) kit = store->environment_kit ? NULL : kit_plan(launcher, error);
+    if (kit) {
+        kit_add_programs(kit, store->cli_path);
+        store->environment_kit = install_kit(store, kit, error);
     }
-    store->kit = g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)launcher, size);
-    store->kit[KIT_NAME_LENGTH] = '\0';
-    g_autofree char *path = g_build_filename(store->kits, store->kit, NULL);
-    return g_file_test(path, G_FILE_TEST_IS_DIR) || write_kit(store, path, launcher, size, error);
+    return store->environment_kit;
 }
 
 static bool take_lock(Store *store, const char *folder, GError **error)
@@ -158,17 +151,19 @@ static bool take_lock(Store *store, const char *folder, GError **error)
 Store *store_open(const char *path, const char *launcher_path, GError **error)
 {
     g_autofree char *folder = g_canonicalize_filename(path, NULL);
+    g_autofree char *programs = g_path_get_dirname(launcher_path);
     g_autoptr(Store) store = g_new(Store, 1);
     *store = (Store){
         .kits = g_build_filename(folder, "kits", NULL),
         .workers = g_build_filename(folder, "workers", NULL),
         .trash = g_build_filename(folder, "trash", NULL),
+        .cli_path = g_build_filename(programs, KIT_CLI, NULL),
         .lock = -1,
         .remover = g_thread_pool_new_full(remove_in_background, NULL, g_free, 1, false, NULL),
     };
     if (!folder_make(folder, 0700, error) || !take_lock(store, folder, error) ||
         !make_folder(store->kits, 0700, error) || !make_folder(store->workers, 0700, error) ||
-        !make_folder(store->trash, 0700, error) || !install_kit(store, launcher_path, error)) {
+        !make_folder(store->trash, 0700, error) || !install_job_kit(store, launcher_path, error)) {
         return NULL;
     }
     empty_trash(store);
@@ -206,10 +201,15 @@ bool store_has_worker(const Store *store, WorkerId id)
 }
 
 /* The path of the kit that the worker has, which is the current one if it had none. */
-static char *assign_kit(const Store *store, WorkerId id, GError **error)
+static char *assign_kit(Store *store, WorkerId id, bool is_environment, GError **error)
 {
     g_autofree char *link = worker_path(store, id, "kit");
-    g_autofree char *current = g_build_filename("..", "..", "kits", store->kit, NULL);
+    bool needs_programs = is_environment && !g_file_test(link, G_FILE_TEST_IS_SYMLINK);
+    const char *kit = needs_programs ? environment_kit(store, error) : store->kit;
+    if (!kit) {
+        return NULL;
+    }
+    g_autofree char *current = g_build_filename("..", "..", "kits", kit, NULL);
     g_autofree char *target =
         symlink(current, link) == 0 || errno == EEXIST ? g_file_read_link(link, NULL) : NULL;
     if (!target) {
@@ -220,12 +220,14 @@ static char *assign_kit(const Store *store, WorkerId id, GError **error)
     return g_build_filename(store->kits, name, NULL);
 }
 
-bool store_make_worker(Store *store, WorkerId id, WorkerFolders *folders, GError **error)
+bool store_make_worker(Store *store, WorkerId id, bool is_environment, WorkerFolders *folders,
+                       GError **error)
 {
     g_autofree char *top = worker_path(store, id, NULL);
     g_autofree char *socket = worker_path(store, id, "socket");
     g_autofree char *spool = worker_path(store, id, "spool");
-    g_autofree char *kit = make_folder(top, 0700, error) ? assign_kit(store, id, error) : NULL;
+    g_autofree char *kit =
+        make_folder(top, 0700, error) ? assign_kit(store, id, is_environment, error) : NULL;
     if (!kit || !make_folder(socket, 0755, error) || !make_folder(spool, 0700, error)) {
         return false;
     }
@@ -266,6 +268,8 @@ void store_close(Store *store)
     g_free(store->workers);
     g_free(store->trash);
     g_free(store->kit);
+    g_free(store->environment_kit);
+    g_free(store->cli_path);
     g_free(store);
 }
 

@@ -1,7 +1,7 @@
 /* The agent's folder:
  *
  *     lock                    held by the one agent that uses the folder
- *     kits/DIGEST/            what a worker sees as /.berth, named by its contents
+ *     kits/NAME/              what a worker sees as /.berth; see kit.h
  *     workers/WORKER/kit      a link to the kit that the worker was first given
  *     workers/WORKER/log-cap  how much output its spool can rightly hold
  *     workers/WORKER/socket/  the agent's, holding the launcher's socket
@@ -37,7 +37,8 @@ json_t *store_list_workers(const Store *store);
 bool store_has_worker(const Store *store, WorkerId id);
 
 /* Makes whichever of a worker's folders are missing. */
-bool store_make_worker(Store *store, WorkerId id, WorkerFolders *folders, GError **error);
+bool store_make_worker(Store *store, WorkerId id, bool is_environment, WorkerFolders *folders,
+                       GError **error);
 
 bool store_set_log_cap(Store *store, WorkerId id, int64_t bytes, GError **error);
 

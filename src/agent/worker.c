@@ -1,6 +1,7 @@
 #include "agent/worker.h"
 
 #include "agent/container.h"
+#include "agent/inlets.h"
 #include "agent/layers/courier.h"
 #include "agent/metrics_file.h"
 #include "agent/outfit.h"
@@ -33,7 +34,8 @@ struct Worker {
     Feed *feed;
     MetricsFile *metrics; /* There whenever the feed is. */
     Port *port;
-    Outfit *outfit;     /* There whenever the port is. */
+    Inlets *inlets; /* These two are there whenever the port is. */
+    Outfit *outfit;
     bool told_to_start; /* The launcher that is connected now. */
     int64_t started_at_ms;
     bool isolated;
@@ -170,17 +172,19 @@ static void close_port(Worker *worker)
 {
     sampler_set_meter(worker->context->sampler, worker->id, NULL);
     g_clear_pointer(&worker->outfit, outfit_free);
+    g_clear_pointer(&worker->inlets, inlets_free);
     g_clear_pointer(&worker->port, port_close);
     g_queue_clear_full(&worker->waiting_execs, waiting_exec_free);
 }
 
-static bool open_spool(Worker *worker, GError **error)
+static bool open_spool(Worker *worker, bool is_environment, GError **error)
 {
     if (worker->spool >= 0) {
         return true;
     }
     worker_folders_clear(&worker->folders);
-    if (!store_make_worker(worker->context->store, worker->id, &worker->folders, error)) {
+    if (!store_make_worker(worker->context->store, worker->id, is_environment, &worker->folders,
+                           error)) {
         return false;
     }
     worker->spool = open(worker->folders.spool, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -205,7 +209,11 @@ static bool open_port(Worker *worker, const json_t *message, GError **error)
                                        report_for_outfit, worker, error);
     worker->port =
         worker->outfit ? port_open(worker->folders.socket, uid, &handler, worker, error) : NULL;
-    return worker->port != NULL;
+    if (!worker->port) {
+        return false;
+    }
+    worker->inlets = inlets_new(worker->context->link, worker->id, worker->folders.socket, uid);
+    return !json_get_bool(message, "environment") || inlets_open_api(worker->inlets, error);
 }
 
 static void feed_from(Worker *worker, int64_t offset)
@@ -226,7 +234,8 @@ Worker *worker_new(const WorkerContext *context, WorkerId id)
 void worker_prepare(Worker *worker, const json_t *message)
 {
     g_autoptr(GError) error = NULL;
-    if (!open_spool(worker, &error) || !open_port(worker, message, &error)) {
+    if (!open_spool(worker, json_get_bool(message, "environment"), &error) ||
+        !open_port(worker, message, &error)) {
         report_failure(worker, error);
         return;
     }
@@ -349,7 +358,7 @@ void worker_finish(Worker *worker, G_GNUC_UNUSED const json_t *message)
 {
     Store *store = worker->context->store;
     close_port(worker);
-    if (!worker->feed && store_has_worker(store, worker->id) && open_spool(worker, NULL)) {
+    if (!worker->feed && store_has_worker(store, worker->id) && open_spool(worker, false, NULL)) {
         feed_from(worker, 0);
     }
     if (worker->feed) {
@@ -376,6 +385,16 @@ void worker_carry_layer(const Worker *worker, json_t *request, int channel)
 {
     courier_send(request, channel, worker->port ? port_connection(worker->port) : -1, worker->uid,
                  worker->started_at_ms || worker->told_to_start);
+}
+
+void worker_listen(Worker *worker, const json_t *request, int channel)
+{
+    if (worker->port) {
+        inlets_listen(worker->inlets, request, channel, port_connection(worker->port));
+    } else {
+        frames_refuse(channel, "the job has ended");
+        close(channel);
+    }
 }
 
 void worker_free(Worker *worker)

@@ -32,8 +32,9 @@ void worker_finish(Worker *worker, const json_t *message);
 /* For any request that the launcher serves. Takes over the channel. */
 void worker_exec(Worker *worker, json_t *request, int channel);
 
-/* The same. */
+/* The same, for those that the agent serves itself. */
 void worker_carry_layer(const Worker *worker, json_t *request, int channel);
+void worker_listen(Worker *worker, const json_t *request, int channel);
 
 /* Leaves the worker's folders and processes alone. */
 void worker_free(Worker *worker);

@@ -47,7 +47,8 @@ bool api_connect(Cli *cli, const Settings *settings, GError **error)
     g_clear_pointer(&cli->client, http_client_free);
     g_clear_pointer(&cli->url, server_url_free);
     cli->url = server_url_parse(settings->url->text, NULL);
-    const HttpClientOptions options = {settings->url->text, settings->token, settings->certificate};
+    const HttpClientOptions options = {settings->url->text, settings->token, settings->certificate,
+                                       settings->socket_path};
     return (cli->client = http_client_new(&options, error)) != NULL;
 }
 
@@ -57,7 +58,7 @@ static bool ensure_connected(Cli *cli, GError **error)
         return true;
     }
     g_autoptr(Settings) settings = settings_load(error);
-    if (settings && !settings->token) {
+    if (settings && !settings->token && !settings->socket_path) {
         return fail(error, ERROR_UNAUTHENTICATED,
                     "you are not logged in to %s; run \"berth login %s\", or set BERTH_TOKEN",
                     settings->url->text, settings->url->text);

@@ -67,10 +67,26 @@ Settings *settings_for(const char *url, const json_t *login, GError **error)
     return g_steal_pointer(&settings);
 }
 
+const char *settings_socket(void)
+{
+    return settings_variable("BERTH_URL") ? NULL : settings_variable("BERTH_SOCKET");
+}
+
+static Settings *settings_for_socket(const char *token)
+{
+    Settings *settings = g_new(Settings, 1);
+    *settings = (Settings){server_url_parse("http://localhost", NULL), g_strdup(token),
+                           .socket_path = settings_socket()};
+    return settings;
+}
+
 Settings *settings_load(GError **error)
 {
     const char *url = settings_variable("BERTH_URL");
     const char *token = settings_variable("BERTH_TOKEN");
+    if (settings_socket()) {
+        return settings_for_socket(token);
+    }
     /* A script that names both does not depend on the file being sound. */
     g_autoptr(json_t) login = login_load(url && token ? NULL : error);
     if (!login && !(url && token)) {

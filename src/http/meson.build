@@ -1,5 +1,6 @@
 # What both a client and a server need. Portable.
 http_lib = static_library('http',
+  'carry.c',
   'fingerprint.c',
   'status.c',
   'websocket.c',

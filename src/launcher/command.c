@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "launcher/now.h"
 #include "launcher/spawn.h"
+#include "wire/kit.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -51,13 +52,18 @@ static bool adopt_variables(Record request)
     return adopted;
 }
 
-static bool put_first_on_path(const char *folder)
+static bool extend_path(const char *first, const char *last)
 {
     char *path = NULL;
-    if (asprintf(&path, "%s:%s", folder, getenv("PATH") ?: DEFAULT_PATH) < 0) {
+    if (!first && !last) {
+        return true;
+    }
+    if (asprintf(&path, "%s%s%s%s%s", first ?: "", first ? ":" : "", getenv("PATH") ?: DEFAULT_PATH,
+                 last ? ":" : "", last ?: "") < 0) {
         return false;
     }
-    bool set = setenv("PATH", path, true) == 0;
+    bool set =
+        setenv("PATH", path, true) == 0 && (!last || setenv(KIT_PATH_VARIABLE, path, true) == 0);
     free(path);
     return set;
 }
@@ -66,14 +72,14 @@ static bool put_first_on_path(const char *folder)
 static int prepare(Command *command, Record request)
 {
     const char *cwd = record_text(request, "cwd");
-    const char *programs = record_text(request, "path_prefix");
     const SegmentCap cap = {record_number(request, "log_head_bytes", INT64_MAX, 0),
                             record_number(request, "log_tail_bytes", INT64_MAX, 0)};
     int ends[2];
     command->cwd = strdup(cwd ? cwd : "/");
     command->log = segment_writer_open(command->spool, cap);
     if (!command->cwd || !command->log || !adopt_variables(request) ||
-        setenv("PWD", command->cwd, true) < 0 || (programs && !put_first_on_path(programs)) ||
+        setenv("PWD", command->cwd, true) < 0 ||
+        !extend_path(record_text(request, "path_prefix"), record_text(request, "path_suffix")) ||
         !status_write(command->status_file, &command->status) || pipe2(ends, O_CLOEXEC) < 0) {
         return -1;
     }

@@ -6,10 +6,12 @@
  * the engine's grace period is over. It has one thread, and takes signals through a descriptor. */
 #include "base/fd.h"
 #include "launcher/apps.h"
+#include "launcher/carried.h"
 #include "launcher/command.h"
 #include "launcher/descendants.h"
 #include "launcher/devices.h"
 #include "launcher/door.h"
+#include "launcher/login.h"
 #include "launcher/now.h"
 #include "launcher/sessions.h"
 #include "launcher/shell.h"
@@ -93,8 +95,9 @@ static void start_exec(Launcher *launcher, Record request, int *channel)
         frames_refuse(*channel, "the job has too many sessions; end one and try again");
         return;
     }
+    ExecKind kind = record_number(request, "as_ssh", 1, 0) ? EXEC_FOR_PEER : EXEC_FOR_USER;
     sessions_add(&launcher->execs,
-                 exec_start(EXEC_FOR_USER, request, fd_steal(channel), launcher->command.cwd));
+                 exec_start(kind, request, fd_steal(channel), launcher->command.cwd));
 }
 
 static void serve_app(Launcher *launcher, Record request, int channel)
@@ -311,6 +314,12 @@ int main(int argc, char **argv)
     fill_standard_streams();
     if (argc > 0 && shell_is_called(argv[0])) {
         return shell_main(argv);
+    }
+    if (argc > 0 && login_is_called(argv[0])) {
+        return login_main(argv);
+    }
+    if (argc > 0 && carried_is_called(argv[0])) {
+        return carried_main(argv);
     }
     if (argc != 3) {
         fputs("usage: berth-launcher SOCKET_DIR SPOOL_DIR\n"

@@ -1,11 +1,13 @@
 launcher_sources = wire_libc_sources + files(
   '../base/fd.c',
   'apps.c',
+  'carried.c',
   'command.c',
   'descendants.c',
   'devices.c',
   'door.c',
   'exec.c',
+  'login.c',
   'main.c',
   'nccl.c',
   'sessions.c',

@@ -8,7 +8,8 @@ info:
   description: >-
     Request bodies are JSON, or YAML if sent as application/yaml, of at most 1 MiB. Unknown keys and
     query parameters are refused. A listing is {items, next}: pass `next` as `after` until it is
-    null. `x-permission` says who may call an operation. Things that the caller may not see are 404.
+    null. `x-permission` says who may call an operation; `user-in-person` is any user, but not by
+    the sign-in that an environment has inside. Things that the caller may not see are 404.
 servers: [{url: /api/v1}]
 security: [{token: []}, {session: []}]
 paths:
@@ -111,7 +112,7 @@ paths:
     post:
       operationId: logOut
       summary: Revoke the token, or end the session, that makes this call
-      x-permission: user
+      x-permission: user-in-person
       responses: &done
         "204": {description: Done}
         default: *error
@@ -147,7 +148,7 @@ paths:
     post:
       operationId: createCode
       summary: Make a code that begins one session as the caller, within five minutes
-      x-permission: user
+      x-permission: user-in-person
       responses:
         "201":
           description: Created
@@ -167,7 +168,7 @@ paths:
     post:
       operationId: createToken
       summary: Make a token for the caller, or as an administrator for anyone
-      x-permission: user
+      x-permission: user-in-person
       requestBody:
         content:
           application/json:
@@ -183,7 +184,7 @@ paths:
     delete:
       operationId: revokeToken
       summary: Revoke a token
-      x-permission: user
+      x-permission: user-in-person
       responses: *done
 
   /users:
@@ -1096,6 +1097,55 @@ paths:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Apps"}}}}
         default: *error
 
+  /ssh:
+    get:
+      operationId: describeSsh
+      summary: Where the SSH server is, and its host key. Log in to it as USER+ENVIRONMENT.
+      x-permission: user
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Ssh"}}}}
+        default: *error
+  /ssh/connection:
+    get:
+      operationId: connectSsh
+      summary: Reach the SSH server over a WebSocket, whose binary messages are the stream's pieces
+      description: The client still has to log in with a key.
+      x-permission: user
+      responses: *upgraded
+  /ssh/keys:
+    get:
+      operationId: listSshKeys
+      summary: The caller's public keys, or for an administrator another user's
+      x-permission: user
+      parameters: [*limit, *after, {name: user, in: query, schema: *text}]
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/SshKeys"}}}}
+        default: *error
+    post:
+      operationId: addSshKey
+      summary: Let a public key into the caller's environments
+      x-permission: user-in-person
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [key]
+              properties:
+                key: {type: string, description: "One key, as OpenSSH's line or RFC 4716's block"}
+                name: {type: string, description: By default the key's comment}
+      responses:
+        "201": {description: Created, content: {application/json: {schema: {$ref: "#/components/schemas/SshKey"}}}}
+        default: *error
+  /ssh/keys/{id}:
+    parameters: *byId
+    delete:
+      operationId: removeSshKey
+      summary: Remove a key, or as an administrator anybody's, and end its connections
+      x-permission: user-in-person
+      responses: *done
+
   /series:
     get:
       operationId: getSiteSeries
@@ -1442,6 +1492,16 @@ components:
         token: {type: string, description: Only when it is made}
         created_at: *time
         expires_at: &maybeTime {type: string, format: date-time, nullable: true}
+    Ssh:
+      type: object
+      properties:
+        host: {type: string, nullable: true, description: Null if it is the API's own}
+        port: {type: integer, nullable: true, description: Null if there is only /ssh/connection}
+        host_key: {type: string, description: Its type and its base64}
+        fingerprint: *text
+    SshKey:
+      type: object
+      properties: {id: *integer, name: *text, fingerprint: *text, key: *text, created_at: *time}
     Secret:
       type: object
       properties: {name: *text, updated_at: *time}
@@ -1869,6 +1929,7 @@ components:
     Users: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/User"}}}}
     Groups: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Group"}}}}
     Tokens: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Token"}}}}
+    SshKeys: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/SshKey"}}}}
     Secrets: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Secret"}}}}
     Images: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Image"}}}}
     Jobs: {type: object, properties: {next: *maybeText, total: *integer, items: {type: array, items: {$ref: "#/components/schemas/Job"}}}}

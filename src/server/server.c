@@ -34,6 +34,7 @@
 #include "server/site/address.h"
 #include "server/site/ca_bundle.h"
 #include "server/site/janitor.h"
+#include "server/ssh/service.h"
 
 #include <sodium.h>
 #include <sys/stat.h>
@@ -184,9 +185,8 @@ Server *server_open(const Config *config, GError **error)
     }
     address_withdraw(server);
     bool ready = ca_bundle_write(config, server->state, error) && open_database(server, error) &&
-                 open_engine(server, error) && tools_prepare(server, error) &&
-                 apps_open(server, error) && resume_work(server, error) &&
-                 start_answering(server, error);
+open_engine(server, error) && tools_prepare(server, error) && apps_open(server, error) && resume_work(server, error) &&
+(server->ssh = ssh_service_start(server, error)) && start_answering(server, error);
     return ready ? g_steal_pointer(&server) : NULL;
 }
 
@@ -201,8 +201,12 @@ void server_close(Server *server)
     if (server->watchers) {
         watchers_close(server->watchers);
     }
+    if (server->ssh) {
+        ssh_service_stop(server->ssh);
+    }
     g_clear_pointer(&server->http, http_server_stop);
     g_clear_pointer(&server->apps, apps_close);
+    g_clear_pointer(&server->ssh, ssh_service_free);
     if (server->writer) {
         writer_stop(server->writer);
     }

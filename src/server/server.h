@@ -32,6 +32,7 @@ typedef struct Server {
     struct Apps *apps;
     struct Warden *warden;
     struct Janitor *janitor;
+    struct SshService *ssh;
     struct HttpServer *http;
     guint time_zone_watch;
 } Server;

@@ -1,6 +1,7 @@
 spec_lib = static_library('spec',
   'job_spec.c',
   'job_spec_json.c',
+  'public_key.c',
   'roles.c',
   'values.c',
   'variables.c',

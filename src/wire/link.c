@@ -24,6 +24,7 @@ enum {
     PATIENCE_MS_DEFAULT = 30000,
     PINGS_PER_PATIENCE = 6,
     CHANNELS_MAX = 4096,
+    OFFERED_CHANNELS_MAX = CHANNELS_MAX / 4,
     /* Channels wait while this much is unsent, so that messages are never far from the front. */
     BACKLOG_BYTES_BUSY = 1 << 20,
     /* A peer that lets this much pile up is dropped. It will ask for what it needs again. */
@@ -165,7 +166,7 @@ void link_send_log(Link *link, WorkerId worker, int64_t offset, const void *byte
 }
 
 /* Returns its number, or 0. An owner may hold as many as are left, so some always are. */
-static uint32_t reserve_channel(Link *link, int64_t owner)
+static uint32_t reserve_channel(Link *link, int64_t owner, guint limit)
 {
     LOCK(&link->mutex);
     guint held = 0;
@@ -174,7 +175,7 @@ static uint32_t reserve_channel(Link *link, int64_t owner)
     for (void *holder; owner && g_hash_table_iter_next(&each, NULL, &holder);) {
         held += holder == GSIZE_TO_POINTER(owner);
     }
-    if (held + g_hash_table_size(link->owners) >= CHANNELS_MAX) {
+    if (held + g_hash_table_size(link->owners) >= limit) {
         return 0;
     }
     uint32_t number = link->channels_opened++ << 1 | OPENED_HERE;
@@ -193,32 +194,42 @@ int link_open_channel(Link *link, json_t *request, GError **error)
     return link_open_channel_for(link, 0, request, error);
 }
 
-int link_open_channel_for(Link *link, int64_t owner, json_t *request, GError **error)
+/* Takes over `request` and `fd`. */
+static bool open_channel(Link *link, uint32_t number, json_t *request, int fd, GError **error)
 {
     g_autoptr(json_t) owned = request;
+    if (!number) {
+        fd_close(&fd);
+        return fail(error, ERROR_THROTTLED,
+                    "you have too many connections to that node; close some and try again");
+    }
+    Outgoing *outgoing = outgoing_new(CHANNEL_OPEN);
+    outgoing->channel_fd = fd;
+    outgoing->channel_number = number;
+    put_number(outgoing->frame, number, 4);
+    put_json(outgoing->frame, owned);
+    return post(link, outgoing) ||
+           fail(error, ERROR_UNAVAILABLE, "the node's agent is not connected; try again shortly");
+}
+
+int link_open_channel_for(Link *link, int64_t owner, json_t *request, GError **error)
+{
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0) {
         error_set_errno(error, "cannot open a channel to the node");
+        json_decref(request);
         return -1;
     }
     auto_fd int ours = pair[0];
-    auto_fd int theirs = pair[1];
-    uint32_t number = reserve_channel(link, owner);
-    if (!number) {
-        error_set(error, ERROR_THROTTLED,
-                  "you have too many connections to that node; close some and try again");
-        return -1;
-    }
-    Outgoing *outgoing = outgoing_new(CHANNEL_OPEN);
-    outgoing->channel_fd = fd_steal(&theirs);
-    outgoing->channel_number = number;
-    put_number(outgoing->frame, outgoing->channel_number, 4);
-    put_json(outgoing->frame, owned);
-    if (!post(link, outgoing)) {
-        error_set(error, ERROR_UNAVAILABLE, "the node's agent is not connected; try again shortly");
-        return -1;
-    }
-    return fd_steal(&ours);
+    return open_channel(link, reserve_channel(link, owner, CHANNELS_MAX), request, pair[1], error)
+               ? fd_steal(&ours)
+               : -1;
+}
+
+bool link_offer_channel(Link *link, int64_t owner, json_t *request, int fd)
+{
+    return open_channel(link, reserve_channel(link, owner, OFFERED_CHANNELS_MAX), request, fd,
+                        NULL);
 }
 
 static void add_channel(Run *run, uint32_t number, int fd)

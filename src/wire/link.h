@@ -40,6 +40,10 @@ int link_open_channel(Link *link, json_t *request, GError **error);
 /* The same on behalf of `owner`, who is ERROR_THROTTLED before the link's channels run out. */
 int link_open_channel_for(Link *link, int64_t owner, json_t *request, GError **error);
 
+/* Makes a channel of a connected stream socket, taking over that and `request`. False if `owner`
+ * has too many, or the link is closed. */
+bool link_offer_channel(Link *link, int64_t owner, json_t *request, int fd);
+
 void link_close(Link *link);
 Link *link_ref(Link *link);
 void link_unref(Link *link);

@@ -6,7 +6,8 @@ const Command berth_command = {
     .description = "JOB is a job's id, or a name that stands for your newest job of that name.\n"
                    "The server and the token are BERTH_URL and BERTH_TOKEN, or else what \"berth "
                    "login\" saved. BERTH_CERTIFICATE names a PEM file to trust instead of the "
-                   "system's authorities.",
+                   "system's authorities. Inside an environment, and without BERTH_URL, you are "
+                   "signed in as its owner through BERTH_SOCKET.",
     .flags = FLAGS({"version", NULL, "Print the version"}),
     .examples = EXAMPLES({"Sign in", "berth login https://SERVER:PORT"},
                          {"Train on one GPU, with the code in this folder",
@@ -16,7 +17,7 @@ const Command berth_command = {
         VERBS(&run_command, &ls_command, &show_command, &why_command, &top_command, &queue_command,
               &logs_command, &curves_command, &wait_command, &set_command, &stop_command,
               &restart_command, &clone_command, &share_command, &rm_command, &exec_command,
-              &open_command, &cp_command, &env_command, &image_command, &secret_command,
+              &open_command, &cp_command, &env_command, &ssh_key_command, &ssh_config_command, &ssh_proxy_command, &image_command, &secret_command,
               &user_command, &group_command, &token_command, &node_command, &pool_command,
               &quota_command, &size_command, &maintenance_command, &sim_command, &login_command,
               &logout_command, &whoami_command, &console_command, &doctor_command,

@@ -20,8 +20,11 @@ static bool check_configuration(Cli *cli, const Settings *settings, json_t *chec
         return note(checks, "configuration", "error", problem->message,
                     "check BERTH_TOKEN and BERTH_CERTIFICATE, or run \"berth login\" again");
     }
-    g_autofree char *detail = g_strdup_printf("%s, from %s", settings->url->text,
-                                              settings->url_is_saved ? "berth login" : "BERTH_URL");
+    g_autofree char *detail =
+        settings->socket_path
+            ? g_strconcat(settings->socket_path, ", from BERTH_SOCKET", NULL)
+            : g_strdup_printf("%s, from %s", settings->url->text,
+                              settings->url_is_saved ? "berth login" : "BERTH_URL");
     return note(checks, "configuration", "ok", detail, NULL);
 }
 
@@ -49,7 +52,7 @@ static bool check_connection(Cli *cli, const Settings *settings, const char *log
 static bool check_token(Cli *cli, const Settings *settings, const char *log_in, json_t *checks)
 {
     g_autoptr(GError) problem = NULL;
-    if (!settings->token) {
+    if (!settings->token && !settings->socket_path) {
         return note(checks, "token", "error", "there is none for this server", log_in);
     }
     if (!api_info(cli, &problem)) {

@@ -152,6 +152,8 @@ static bool log_in(Cli *cli, GError **error)
     say("Logged in to %s as %s.", settings->url->text, json_get_text(cli->info, "user"));
     if (settings_variable("BERTH_URL") || settings_variable("BERTH_TOKEN")) {
         say("BERTH_URL and BERTH_TOKEN win over this login while they are set.");
+    } else if (settings_socket()) {
+        say("This environment's own sign-in wins over this login until you unset BERTH_SOCKET.");
     }
     return true;
 }

@@ -8,8 +8,9 @@ static bool whoami(Cli *cli, GError **error)
     if (!info) {
         return false;
     }
-    g_autoptr(json_t) self = json_pack("{ss? ss? ss}", "user", json_get_text(info, "user"), "role",
-                                       json_get_text(info, "role"), "url", cli->url->text);
+    g_autoptr(json_t) self =
+        json_pack("{ss? ss? ss}", "user", json_get_text(info, "user"), "role",
+                  json_get_text(info, "role"), "url", settings_socket() ?: cli->url->text);
     if (arguments_have(cli->arguments, "json")) {
         print_json(self);
     } else {

@@ -12,6 +12,7 @@ typedef struct {
     const char *token; /* Optional. */
     /* Optional PEM. Then only this certificate, or one that it signed, is accepted. */
     const char *pinned_certificate;
+    const char *socket_path; /* Optional. A unix socket that leads to the server. */
 } HttpClientOptions;
 
 /* A body that streams from or to a blocking descriptor. */

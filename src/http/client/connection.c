@@ -48,6 +48,7 @@ HttpClient *http_client_new(const HttpClientOptions *options, GError **error)
     if (options->token) {
         client->authorization = g_strconcat("Authorization: Bearer ", options->token, NULL);
     }
+    client->socket_path = g_strdup(options->socket_path);
     return g_steal_pointer(&client);
 }
 
@@ -64,6 +65,7 @@ void connection_prepare(const HttpClient *client, CURL *curl, const char *path)
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_S);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_S);
     curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, client->socket_path);
     if (client->url->loopback) {
         curl_easy_setopt(curl, CURLOPT_PROXY, "");
     }
@@ -72,7 +74,7 @@ void connection_prepare(const HttpClient *client, CURL *curl, const char *path)
 static bool explain(const HttpClient *client, CURL *curl, CURLcode result, const char *detail,
                     GError **error)
 {
-    const char *url = client->url->text;
+    const char *url = client->socket_path ?: client->url->text;
     long number = 0;
     curl_easy_getinfo(curl, CURLINFO_OS_ERRNO, &number);
     switch (result) {
@@ -149,5 +151,6 @@ void http_client_free(HttpClient *client)
     g_clear_pointer(&client->pin, pin_free);
     g_clear_pointer(&client->url, server_url_free);
     g_free(client->authorization);
+    g_free(client->socket_path);
     g_free(client);
 }

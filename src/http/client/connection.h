@@ -9,6 +9,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)
 
 struct HttpClient {
     ServerUrl *url;
+    char *socket_path;   /* May be NULL. */
     char *authorization; /* A header line, or NULL. */
     Pin *pin;            /* NULL trusts the system's authorities. */
     CURL *curl;          /* Holds the kept connection. */

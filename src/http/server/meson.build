@@ -10,6 +10,7 @@ http_server_lib = static_library('http-server',
   'request.c',
   'server.c',
   'sockets.c',
+  'tcp.c',
   'tls.c',
   dependencies: http_server_needs)
 http_server_dep = declare_dependency(link_with: http_server_lib, dependencies: http_server_needs)

@@ -7,6 +7,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
+#include <sys/un.h>
 
 enum {
     STREAM_BLOCK_BYTES = 64 << 10,
@@ -25,6 +26,7 @@ struct HttpRequest {
     char *path;
     const char *query; /* Within the allocation of `path`. */
     char peer[INET6_ADDRSTRLEN];
+    bool is_guest;
     int64_t length;
     bool cut_short;
     Owned state;
@@ -54,6 +56,11 @@ static void describe_peer(HttpRequest *request)
     const struct sockaddr *address =
         MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
             ->client_addr;
+    if ((request->is_guest = address->sa_family == AF_UNIX)) {
+        const struct sockaddr_un *named = (const void *)address;
+        g_strlcpy(request->peer, named->sun_path, sizeof request->peer);
+        return;
+    }
     socklen_t size =
         address->sa_family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
     char text[NI_MAXHOST] = "";
@@ -221,6 +228,21 @@ bool http_request_is_tls(const HttpRequest *request)
 const char *http_request_peer(const HttpRequest *request)
 {
     return request->peer;
+}
+
+void http_bring_guest(HttpRequest *request, int fd, const char *name)
+{
+    struct sockaddr_un address = {AF_UNIX};
+    g_strlcpy(address.sun_path, name, sizeof address.sun_path);
+    /* This closes the socket if it fails. */
+    MHD_add_connection(
+        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_DAEMON)->daemon, fd,
+        (const void *)&address, sizeof address);
+}
+
+bool http_request_is_guest(const HttpRequest *request)
+{
+    return request->is_guest;
 }
 
 int64_t http_request_length(const HttpRequest *request)

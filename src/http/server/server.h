@@ -55,6 +55,11 @@ void http_request_each_header(const HttpRequest *request, HttpHeaderVisitor *vis
 /* Only to be polled: POLLRDHUP says that the client has gone, or that the server is stopping. */
 int http_request_socket(const HttpRequest *request);
 
+/* Has the request's server also serve plain HTTP on `fd`, which it takes over. Requests that come
+ * that way are a guest's, and have `name`, of up to 40 bytes, as their peer. */
+void http_bring_guest(HttpRequest *request, int fd, const char *name);
+bool http_request_is_guest(const HttpRequest *request);
+
 /* The handler's state for this request. `destroy` runs however the request ends, and after any
  * stream or WebSocket that answers it. */
 void http_request_set_data(HttpRequest *request, void *data, GDestroyNotify destroy);

@@ -7,6 +7,7 @@
 #include "server/accounts/tokens.h"
 #include "server/api/browser.h"
 #include "server/api/routes.h"
+#include "server/environments/insider.h"
 #include "server/jobs/access.h"
 #include "server/nodes/nodes.h"
 #include "server/site/proxies.h"
@@ -30,6 +31,11 @@ static bool authorize(Db *db, const Call *call, GError **error)
     switch (call->route->permission) {
     case ALLOW_USER:
         return true;
+    case ALLOW_IN_PERSON:
+        return !call->actor.inside_job_id ||
+               fail(error, ERROR_FORBIDDEN,
+                    "an environment's own sign-in does not reach this far; do it from your own "
+                    "computer, or set BERTH_TOKEN");
     case ALLOW_GROUP_OWNER:
         return group_require_owner(db, &call->actor, call->name, error);
     case ALLOW_JOB_VIEW:
@@ -40,13 +46,20 @@ static bool authorize(Db *db, const Call *call, GError **error)
         return job_require_access(db, &call->actor, call->id, ACCESS_OWN, error);
     default:
         return call->actor.administrator ||
-               fail(error, ERROR_FORBIDDEN, "only an administrator can do this");
+               fail(error, ERROR_FORBIDDEN, "only an administrator can do this%s",
+                    call->actor.inside_job_id ? ", and inside an environment only with BERTH_TOKEN"
+                                              : "");
     }
 }
 
 /* A token wins over the cookie, and needs none of its checks: no browser sends one by itself. */
 bool gate_identify(Call *call, GError **error)
 {
+    int64_t job_id = insider_job(call->http);
+    if (job_id && !bearer_token(call, NULL)) {
+        g_auto(DbReader) reader = db_read(call->server->readers, error);
+        return reader.db && insider_authenticate(reader.db, job_id, &call->actor, error);
+    }
     const char *secret = browser_cookie(call->http);
     if (secret && !bearer_token(call, NULL)) {
         return browser_check(call->http, secret, error) &&
@@ -103,13 +116,19 @@ bool gate_admit(Call *call, GError **error)
     return reader.db && authorize(reader.db, call, error);
 }
 
+static bool reauthenticate(Db *db, Actor *actor, GError **error)
+{
+    if (actor->inside_job_id) {
+        return insider_authenticate(db, actor->inside_job_id, actor, error);
+    }
+    return actor->session_id ? session_reauthenticate(db, actor, error)
+                             : token_reauthenticate(db, actor, error);
+}
+
 static bool readmit(Call *call, GError **error)
 {
-    Actor *actor = &call->actor;
     g_auto(DbReader) reader = db_read(call->server->readers, error);
-    return reader.db &&
-           (actor->session_id ? session_reauthenticate(reader.db, actor, error)
-                              : token_reauthenticate(reader.db, actor, error)) &&
+    return reader.db && reauthenticate(reader.db, &call->actor, error) &&
            authorize(reader.db, call, error);
 }
 

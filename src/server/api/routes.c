@@ -13,6 +13,7 @@
 #include "server/progress/handlers.h"
 #include "server/secrets/handlers.h"
 #include "server/site/handlers.h"
+#include "server/ssh/handlers.h"
 #include "server/storage/handlers.h"
 
 /* clang-format off */
@@ -95,15 +96,22 @@ const Route api_routes[] = {
     {"DELETE", "/secrets/{name}",          ALLOW_USER,          remove_secret},
 
     {"POST",   "/login",                   ALLOW_ANYONE,        log_in,          BODY_DOCUMENT},
-    {"POST",   "/logout",                  ALLOW_USER,          log_out},
+    {"POST",   "/logout",                  ALLOW_IN_PERSON,     log_out},
     {"GET",    "/session",                 ALLOW_ANYONE,        get_session},
     {"POST",   "/session",                 ALLOW_ANYONE,        begin_session,   BODY_DOCUMENT},
     {"DELETE", "/session",                 ALLOW_USER,          end_session},
-    {"POST",   "/session/codes",           ALLOW_USER,          create_code},
+    {"POST",   "/session/codes",           ALLOW_IN_PERSON,     create_code},
     {"GET",    "/tokens",                  ALLOW_USER,          list_tokens,
      .query = "limit after user"},
-    {"POST",   "/tokens",                  ALLOW_USER,          create_token,    BODY_DOCUMENT},
-    {"DELETE", "/tokens/{id}",             ALLOW_USER,          revoke_token},
+    {"POST",   "/tokens",                  ALLOW_IN_PERSON,     create_token,    BODY_DOCUMENT},
+    {"DELETE", "/tokens/{id}",             ALLOW_IN_PERSON,     revoke_token},
+
+    {"GET",    "/ssh",                     ALLOW_USER,          describe_ssh},
+    {"GET",    "/ssh/connection",          ALLOW_USER,          connect_ssh},
+    {"GET",    "/ssh/keys",                ALLOW_USER,          list_ssh_keys,
+     .query = "limit after user"},
+    {"POST",   "/ssh/keys",                ALLOW_IN_PERSON,     add_ssh_key,     BODY_DOCUMENT},
+    {"DELETE", "/ssh/keys/{id}",           ALLOW_IN_PERSON,     remove_ssh_key},
 
     {"GET",    "/users",                   ALLOW_USER,          list_users,
      .query = "limit after"},

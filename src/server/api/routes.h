@@ -9,7 +9,8 @@
 
 typedef enum {
     ALLOW_ANYONE,
-    ALLOW_USER, /* The handler confines them to what is theirs. */
+    ALLOW_USER,      /* The handler confines them to what is theirs. */
+    ALLOW_IN_PERSON, /* The same, but not by an environment's own sign-in. */
     ALLOW_ADMINISTRATOR,
     ALLOW_AGENT,
     ALLOW_GROUP_OWNER, /* Of the group {name}. */

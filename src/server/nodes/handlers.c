@@ -1,12 +1,16 @@
 #include "server/nodes/handlers.h"
 
+#include "base/fd.h"
+#include "server/environments/insider.h"
 #include "server/logs/logs.h"
 #include "server/monitor/monitor.h"
 #include "server/nodes/nodes.h"
 #include "server/runner/runner.h"
+#include "server/ssh/service.h"
 
 typedef struct {
     Server *server;
+    HttpRequest *http;
     const char *proven; /* The node that its token names, if that names one. */
     char *node;         /* NULL until its `hello` has been accepted. */
 } AgentSession;
@@ -53,11 +57,28 @@ static void on_log(Link *link G_GNUC_UNUSED, WorkerId worker, int64_t offset, co
     }
 }
 
+/* Something in a worker has connected to a socket that the agent keeps there. */
+static void on_channel(Link *link G_GNUC_UNUSED, json_t *request, int fd, void *data)
+{
+    const AgentSession *session = data;
+    const char *type = session->node ? json_get_text(request, "type") : NULL;
+    if (g_strcmp0(type, "api") == 0) {
+        insider_welcome(session->server, session->http, session->node,
+                        json_get_text(request, "worker"), fd);
+    } else if (g_strcmp0(type, "forwarded") == 0) {
+        ssh_service_hand_over(session->server->ssh, json_get_text(request, "ticket"),
+                              (Forwarded){fd, (int)json_get_integer(request, "port")});
+    } else {
+        fd_close(&fd);
+    }
+}
+
 static void serve_agent(WebSocket *socket, void *data)
 {
-    static const LinkHandler handler = {.message = on_message, .log = on_log};
+    static const LinkHandler handler = {
+        .message = on_message, .log = on_log, .channel = on_channel};
     const Call *call = data;
-    AgentSession session = {call->server, call->agent_node};
+    AgentSession session = {call->server, call->http, call->agent_node};
     g_autoptr(Link) link = link_new();
     link_run(link, socket, &handler, &session);
     if (session.node) {

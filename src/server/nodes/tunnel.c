@@ -14,7 +14,7 @@ enum {
     ANSWER_WAIT_MS = 15000
 };
 
-static int open_channel(Server *server, const Job *job, int rank, json_t *request, GError **error)
+int tunnel_open_channel(Server *server, const Job *job, int rank, json_t *request, GError **error)
 {
     g_autoptr(json_t) message = request;
     if (job->state != JOB_RUNNING) {
@@ -71,7 +71,7 @@ static GBytes *await_answer(int channel, const Job *job, GError **error)
 
 int tunnel_open(Server *server, const Job *job, int rank, int port, GError **error)
 {
-    auto_fd int channel = open_channel(
+    auto_fd int channel = tunnel_open_channel(
         server, job, rank, json_pack("{s:s, s:i}", "type", "tunnel", "port", port), error);
     if (channel < 0) {
         return -1;
@@ -93,6 +93,17 @@ int tunnel_open(Server *server, const Job *job, int rank, int port, GError **err
 
 GBytes *tunnel_ask(Server *server, const Job *job, int rank, json_t *request, GError **error)
 {
-    auto_fd int channel = open_channel(server, job, rank, request, error);
-    return channel < 0 ? NULL : await_answer(channel, job, error);
+    auto_fd int channel = -1;
+    return tunnel_ask_and_hold(server, job, rank, request, &channel, error);
+}
+
+GBytes *tunnel_ask_and_hold(Server *server, const Job *job, int rank, json_t *request, int *held,
+                            GError **error)
+{
+    auto_fd int channel = tunnel_open_channel(server, job, rank, request, error);
+    GBytes *answer = channel < 0 ? NULL : await_answer(channel, job, error);
+    if (answer) {
+        *held = fd_steal(&channel);
+    }
+    return answer;
 }

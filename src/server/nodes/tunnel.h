@@ -13,3 +13,10 @@ int tunnel_open(Server *server, const Job *job, int rank, int port, GError **err
 /* Puts a request to the worker's launcher, and returns the record that it answers with. Takes over
  * `request`, which has a "type". Nothing in the answer can be trusted. */
 GBytes *tunnel_ask(Server *server, const Job *job, int rank, json_t *request, GError **error);
+
+/* The same for a request that lasts as long as its channel, which is left in *held. */
+GBytes *tunnel_ask_and_hold(Server *server, const Job *job, int rank, json_t *request, int *held,
+                            GError **error);
+
+/* Only sends the request. Returns its channel, or -1. */
+int tunnel_open_channel(Server *server, const Job *job, int rank, json_t *request, GError **error);

@@ -14,12 +14,12 @@
 #include "server/site/ca_bundle.h"
 #include "server/storage/home.h"
 #include "server/storage/workdir.h"
+#include "wire/kit.h"
 #include "wire/status.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
-#define KIT_IN_CONTAINER "/.berth"
 #define CA_BUNDLE_IN_CONTAINER "/berth/ca-certificates.crt"
 
 /* A plain process has no mounts, so it finds each thing where it really is. */
@@ -49,6 +49,7 @@ json_t *launch_prepare_message(const Run *run, int rank, int64_t log_offset)
     json_object_set_new(message, "isolated", json_boolean(isolated));
     json_object_set_new(message, "log_offset", json_integer(log_offset));
     json_object_set_new(message, "gang", json_boolean(run->gang));
+    json_object_set_new(message, "environment", json_boolean(job->environment_id));
     /* Past the start, every container has had these. */
     if (run->account) {
         g_auto(EngineNode) node = {0};
@@ -114,7 +115,7 @@ void launch_container(const Run *run, int rank, const json_t *prepared)
         const ContainerMount *mount = &g_array_index(mounts, ContainerMount, i);
         folders[i] = as_seen(server, mount->source, mount->target);
     }
-    g_autofree char *launcher = g_build_filename(folders[0], "berth-launcher", NULL);
+    g_autofree char *launcher = g_build_filename(folders[0], KIT_LAUNCHER, NULL);
     g_autofree char *hostname = gang_host_name(job, rank);
     const WorkerPlace *place = &job->placement->workers[rank];
     g_autoptr(json_t) inventory = nodes_inventory(server->nodes, place->node);
@@ -214,13 +215,25 @@ static json_t *list_variables(const Run *run, const JobSpec *spec, json_t *varia
     return assignments;
 }
 
-static void add_gang(const Run *run, int rank, const json_t *prepared, json_t *variables,
-                     json_t *message)
+static AgentFolders folders_as_seen(const Run *run, const json_t *prepared)
 {
-    const AgentFolders folders = {
+    return (AgentFolders){
         as_seen(run->server, json_get_text(prepared, "kit"), KIT_IN_CONTAINER),
         as_seen(run->server, json_get_text(prepared, "socket"), KIT_IN_CONTAINER "/socket"),
     };
+}
+
+/* Last on the PATH, so that a `berth` that the user installs comes first. */
+static void add_cli(AgentFolders folders, json_t *variables, json_t *message)
+{
+    json_object_set_new(message, "path_suffix", json_sprintf("%s/" KIT_COMMANDS, folders.kit));
+    json_object_set_new(variables, "BERTH_SOCKET",
+                        json_sprintf("%s/" KIT_API_SOCKET, folders.socket));
+}
+
+static void add_gang(const Run *run, int rank, AgentFolders folders, json_t *variables,
+                     json_t *message)
+{
     frameworks_add_to_start(run->gang, rank, folders, variables, message);
     /* Within one worker NCCL needs no network. */
     json_object_set_new(message, "watch_nccl",
@@ -244,7 +257,10 @@ json_t *launch_start_message(const Run *run, int rank, const json_t *prepared, G
     json_object_set_new(defaults, "BERTH_METRICS_FILE",
                         json_sprintf("%s/" SPOOL_METRICS_FILE, spool));
     if (run->gang) {
-        add_gang(run, rank, prepared, defaults, message);
+        add_gang(run, rank, folders_as_seen(run, prepared), defaults, message);
+    }
+    if (job->environment_id) {
+        add_cli(folders_as_seen(run, prepared), defaults, message);
     }
     packages_add_to_start(job, defaults, message);
     json_t *variables = list_variables(run, spec, defaults, error);

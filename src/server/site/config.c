@@ -24,10 +24,42 @@ static bool read_list(const Field *field G_GNUC_UNUSED, json_t *value, void *slo
     return json_array_extend(*(json_t **)slot, value) == 0;
 }
 
+static bool parse_endpoint(const char *text, char **host, int *port)
+{
+    const char *colon = strrchr(text, ':');
+    guint64 number = 0;
+    if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 0, 65535, &number, NULL)) {
+        return false;
+    }
+    *port = (int)number;
+    if (text[0] == '[' && colon[-1] == ']') {
+        *host = g_strndup(text + 1, colon - text - 2);
+    } else {
+        *host = colon == text ? g_strdup("0.0.0.0") : g_strndup(text, colon - text);
+    }
+    return true;
+}
+
+static bool read_endpoint(const Field *field G_GNUC_UNUSED, json_t *value, void *slot,
+                          GError **error)
+{
+    Endpoint *endpoint = slot;
+    g_autofree char *text = field_scalar(value, error);
+    if (!text) {
+        return false;
+    }
+    /* Helm reads "off" as false. */
+    endpoint->is_off = g_str_equal(text, "off") || g_str_equal(text, "false");
+    return endpoint->is_off || parse_endpoint(text, &endpoint->host, &endpoint->port) ||
+           fail(error, ERROR_INVALID, "write HOST:PORT, or \"off\"");
+}
+
 #define SLOT(member) offsetof(Config, member)
 
 static const Field config_fields[] = {
     {"listen", field_text, SLOT(listen), 1, 300},
+    {"ssh_listen", read_endpoint, SLOT(ssh_listen)},
+    {"ssh_address", read_endpoint, SLOT(ssh_address)},
     {"tls_certificate", field_text, SLOT(tls_certificate), 1, PATH_MAX},
     {"tls_key", field_text, SLOT(tls_key), 1, PATH_MAX},
     {"proxies", field_proxies, SLOT(proxies), 1, 60},
@@ -147,20 +179,9 @@ static bool parse_simulation(Simulation *simulation, const char *text, GError **
 
 static bool parse_listen(Config *config, GError **error)
 {
-    const char *text = config->listen;
-    const char *colon = strrchr(text, ':');
-    guint64 port = 0;
-    if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 0, 65535, &port, NULL)) {
-        return fail(error, ERROR_INVALID,
-                    "cannot listen on \"%s\"; write HOST:PORT, such as 0.0.0.0:7420", text);
-    }
-    config->port = (int)port;
-    if (text[0] == '[' && colon[-1] == ']') {
-        config->host = g_strndup(text + 1, colon - text - 2);
-    } else {
-        config->host = colon == text ? g_strdup("0.0.0.0") : g_strndup(text, colon - text);
-    }
-    return true;
+    return parse_endpoint(config->listen, &config->host, &config->port) ||
+           fail(error, ERROR_INVALID,
+                "cannot listen on \"%s\"; write HOST:PORT, such as 0.0.0.0:7420", config->listen);
 }
 
 /* A share is known by its real path, which is also what getcwd() tells a client. */
@@ -277,5 +298,7 @@ void config_free(Config *config)
     g_free(config->state);
     g_free(config->database);
     g_free(config->host);
+    g_free(config->ssh_listen.host);
+    g_free(config->ssh_address.host);
     g_free(config);
 }

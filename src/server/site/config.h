@@ -16,12 +16,19 @@ typedef struct {
 } PortRange;
 
 typedef struct {
+    char *host; /* NULL if it was not given, or is off. */
+    int port;
+    bool is_off;
+} Endpoint;
+
+typedef struct {
     char *state;
     char *data; /* NULL for the state folder. */
     char *database;
     char *listen;
     char *host; /* These two are `listen`, parsed. */
     int port;
+    Endpoint ssh_listen, ssh_address;
     char *tls_certificate, *tls_key;
     GStrv proxies; /* Whose X-Forwarded-For is believed; may be NULL. */
     GStrv shares;  /* Real paths, parents before their children. */

@@ -8,6 +8,7 @@
 static const char *const permission_names[] = {
     [ALLOW_ANYONE] = "anyone",
     [ALLOW_USER] = "user",
+    [ALLOW_IN_PERSON] = "user-in-person",
     [ALLOW_ADMINISTRATOR] = "administrator",
     [ALLOW_AGENT] = "agent",
     [ALLOW_GROUP_OWNER] = "group-owner",

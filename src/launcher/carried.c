@@ -1,0 +1,59 @@
+#include "launcher/carried.h"
+
+#include "wire/kit.h"
+
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    EXIT_NOT_FOUND = 127
+};
+
+bool carried_is_called(const char *program)
+{
+    const char *name = basename(program);
+    return strcmp(name, KIT_CLI) == 0 || strcmp(name, KIT_SFTP) == 0 || strcmp(name, "scp") == 0 ||
+           strcmp(name, "rsync") == 0;
+}
+
+char *carried_path(char path[static PATH_MAX], const char *folder, const char *name)
+{
+    char self[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0 ||
+        snprintf(path, PATH_MAX, "%.*s%s/%s", (int)(basename(self) - self), self, folder, name) >=
+            PATH_MAX) {
+        err(EXIT_NOT_FOUND, "cannot find Berth's own folder");
+    }
+    return path;
+}
+
+int carried_main(char **argv)
+{
+    char loader[PATH_MAX], libraries[PATH_MAX], program[PATH_MAX];
+    const char *name = basename(argv[0]);
+    if (access(carried_path(program, KIT_PROGRAMS, name), X_OK) < 0) {
+        errx(EXIT_NOT_FOUND,
+             "there is no %s here; install it in the environment, or have an administrator "
+             "install it on the node",
+             name);
+    }
+    char *const first[] = {carried_path(loader, KIT_LIBRARIES, KIT_LOADER), "--library-path",
+                           carried_path(libraries, KIT_LIBRARIES, ""), program};
+    size_t count = 1;
+    while (argv[count]) {
+        count++;
+    }
+    char **words = malloc(sizeof first + count * sizeof *argv);
+    if (words) {
+        memcpy(mempcpy(words, first, sizeof first), argv + 1, count * sizeof *argv);
+        /* The image's libraries are for the image's C library. */
+        unsetenv("LD_PRELOAD");
+        execv(loader, words);
+    }
+    warn("cannot run %s", program);
+    free(words);
+    return EXIT_NOT_FOUND;
+}

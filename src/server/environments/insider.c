@@ -1,0 +1,66 @@
+#include "server/environments/insider.h"
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "server/accounts/tokens.h"
+#include "server/jobs/job.h"
+
+#include <inttypes.h>
+
+static bool is_environment_on(Server *server, WorkerId worker, const char *node)
+{
+    g_auto(DbReader) reader = db_read(server->readers, NULL);
+    g_autoptr(Job) job = NULL;
+    return reader.db && job_load_attempt(reader.db, worker.job, worker.attempt, &job, NULL) &&
+           job && job->environment_id && job->placement &&
+           g_str_equal(job->placement->workers[0].node, node);
+}
+
+void insider_welcome(Server *server, HttpRequest *agent, const char *node, const char *worker,
+                     int fd)
+{
+    auto_fd int owned = fd;
+    WorkerId id;
+    if (worker_id_parse(worker, &id) && is_environment_on(server, id, node)) {
+        char name[WORKER_ID_TEXT_SIZE];
+        http_bring_guest(agent, fd_steal(&owned), worker_id_format(id, name));
+    }
+}
+
+int64_t insider_job(const HttpRequest *request)
+{
+    WorkerId id;
+    return http_request_is_guest(request) && worker_id_parse(http_request_peer(request), &id)
+               ? id.job
+               : 0;
+}
+
+bool insider_authenticate(Db *db, int64_t job_id, Actor *actor, GError **error)
+{
+    g_autoptr(Rows) row =
+        db_query(db,
+                 "SELECT 0 AS token_id, 0 AS token_expires_ms, " ACTOR_COLUMNS ", (SELECT count(*)"
+                 " FROM job_shares s WHERE s.job_id = j.id AND s.access = 'operate') AS operators"
+                 " FROM jobs j JOIN users u ON u.id = j.user_id WHERE j.id = $1"
+                 " AND j.state IN ('starting', 'running', 'stopping')",
+                 WITH(INT(job_id)), error);
+    if (!row) {
+        return false;
+    }
+    if (!rows_next(row)) {
+        return fail(error, ERROR_UNAUTHENTICATED, "this environment has been stopped");
+    }
+    /* Whoever may run commands there would be its owner too. */
+    if (rows_integer(row, "operators")) {
+        return fail(error, ERROR_UNAUTHENTICATED,
+                    "nobody is signed in here while others may operate job %" PRId64
+                    "; end that with \"berth share\" from outside, or set BERTH_TOKEN",
+                    job_id);
+    }
+    if (!actor_from_row(row, actor, error)) {
+        return false;
+    }
+    actor->inside_job_id = job_id;
+    actor->administrator = false;
+    return true;
+}

@@ -1,0 +1,27 @@
+/* Who an SSH client is, and where it may go. It logs in as USER+ENVIRONMENT with one of that user's
+ * keys. Until it has, it learns nothing of what exists. */
+#pragma once
+
+#include "server/jobs/job.h"
+#include "server/server.h"
+
+#include <libssh/libssh.h>
+
+typedef struct {
+    char *user;
+    char *environment; /* NULL if the login named none. */
+    int64_t key_id;
+    const char *address; /* Borrowed. */
+    Job *job;            /* Set by the first review. */
+} Pass;
+
+/* Exchanges keys and authenticates, within a minute. Returns with the client's next packet unread,
+ * so that the caller can make ready for it. */
+Pass *admission_await(Server *server, ssh_session session, const char *address);
+
+/* Fails, in words for the user, unless the key and the user are still good and the environment is
+ * running as the job that it was at the first review. */
+bool admission_review(Server *server, Pass *pass, GError **error);
+
+void pass_free(Pass *pass);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pass, pass_free)

@@ -1,0 +1,27 @@
+/* What is where in a worker's kit and its socket folder. Needs only libc. */
+#pragma once
+
+#define KIT_IN_CONTAINER "/.berth"
+#define KIT_LAUNCHER "berth-launcher"
+
+/* The node's own programs, which need the node's loader and libraries. */
+#define KIT_PROGRAMS "libexec"
+#define KIT_LIBRARIES "lib"
+#define KIT_LOADER "ld.so" /* Among the libraries. */
+
+/* Folders of links to the launcher, which runs the program of the link's name. The first is on an
+ * environment's PATH, and the second also on that of a command that came by SSH. */
+#define KIT_COMMANDS "bin"
+#define KIT_SSH_COMMANDS "ssh"
+
+#define KIT_CLI "berth"
+#define KIT_SFTP "sftp-server"
+
+/* berth-login [NAME=value]... shell | sftp | command TEXT */
+#define KIT_LOGIN "berth-login"
+
+/* Holds the PATH that a worker began with, for shells whose profile replaces it. */
+#define KIT_PATH_VARIABLE "BERTH_PATH"
+
+/* In an environment's socket folder: the API, as its owner. */
+#define KIT_API_SOCKET "api.sock"
