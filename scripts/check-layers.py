@@ -32,6 +32,8 @@ LIBRARY_HOMES = {
 
 # Only the code that chooses an engine may know that there are several.
 ENGINE_CHOOSERS = ["server/server.c"]
+# What is the same for every engine.
+ENGINE_FACE = ("engine/engine.h", "engine/image/")
 
 
 def problems_in(source: Path, relative: Path) -> Iterator[str]:
@@ -46,7 +48,7 @@ def problems_in(source: Path, relative: Path) -> Iterator[str]:
                 yield f"<{header}> belongs in {' or '.join(LIBRARY_HOMES[header])}"
         elif used != own and RANK.get(used, len(LAYERS)) >= RANK[own]:
             yield f'"{header}" is not in a lower layer'
-        elif used == "engine" != own and header != "engine/engine.h" and not chooses_engine:
+        elif used == "engine" != own and not (header.startswith(ENGINE_FACE) or chooses_engine):
             yield f'"{header}" is private to the engines'
 
 

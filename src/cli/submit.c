@@ -8,6 +8,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     /* Long enough for the server to restart. */
@@ -20,11 +21,27 @@ static void replace(char **slot, char *value)
     *slot = value;
 }
 
+/* An image keeps the name that it was pushed under, with the server's address in front. */
+static bool shorten_image(Cli *cli, JobSpec *spec, GError **error)
+{
+    if (!spec->image || !strchr(spec->image, '/')) {
+        return true;
+    }
+    if (!api_info(cli, error)) {
+        return false;
+    }
+    g_autofree char *prefix = g_strconcat(cli->url->authority, "/", NULL);
+    if (g_str_has_prefix(spec->image, prefix)) {
+        replace(&spec->image, g_strdup(spec->image + strlen(prefix)));
+    }
+    return true;
+}
+
 bool submit_send_image(Cli *cli, Draft *draft, GError **error)
 {
     const char *file = draft->spec->image ? image_archive_path(draft->spec->image) : NULL;
     if (!file) {
-        return true;
+        return shorten_image(cli, draft->spec, error);
     }
     g_autofree char *path = draft_resolve(draft, "image", file);
     g_autoptr(json_t) image = image_archive_import(cli, path, NULL, error);

@@ -41,9 +41,14 @@ bool engine_pull(Engine *engine, const char *reference, bool insecure, ImageInfo
     return engine->methods->pull(engine, reference, insecure, image, error);
 }
 
-bool engine_import(Engine *engine, const char *archive, ImageInfo *image, GError **error)
+bool engine_import(Engine *engine, const Manifest *manifest, ImageInfo *image, GError **error)
 {
-    return engine->methods->import(engine, archive, image, error);
+    return engine->methods->import(engine, manifest, image, error);
+}
+
+Manifest *engine_export(Engine *engine, const ImageExport *wanted, GError **error)
+{
+    return engine->methods->export(engine, wanted, error);
 }
 
 bool engine_prune(Engine *engine, char *const *digests_to_keep, GError **error)

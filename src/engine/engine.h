@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/worker_id.h"
+#include "engine/image/manifest.h"
 #include "engine/node.h"
 
 #include <sys/types.h>
@@ -119,6 +120,13 @@ typedef struct {
 } ImageInfo;
 
 typedef struct {
+    const char *digest;    /* From engine_pull() or engine_import(). */
+    const char *reference; /* These two are optional: what engine_pull() was given. */
+    bool insecure;
+    const char *folder; /* For the files that have to be made. */
+} ImageExport;
+
+typedef struct {
     const EngineInfo *(*info)(Engine *engine);
     GArray *(*watch)(Engine *engine, ContainerWatcher *watcher, void *data);
     void (*start)(Engine *engine, const ContainerSpec *spec);
@@ -127,7 +135,8 @@ typedef struct {
     bool (*resize)(Engine *engine, const ContainerSpec *limits, GError **error);
     bool (*pull)(Engine *engine, const char *reference, bool insecure, ImageInfo *image,
                  GError **error);
-    bool (*import)(Engine *engine, const char *archive, ImageInfo *image, GError **error);
+    bool (*import)(Engine *engine, const Manifest *manifest, ImageInfo *image, GError **error);
+    Manifest *(*export)(Engine *engine, const ImageExport *wanted, GError **error);
     bool (*prune)(Engine *engine, char *const *digests_to_keep, GError **error);
     json_t *(*check)(Engine *engine, const ContainerGpu *gpus, size_t gpu_count);
     void (*close)(Engine *engine);
@@ -174,11 +183,15 @@ bool engine_resize(Engine *engine, const ContainerSpec *limits, GError **error);
 
 /* These block until the image can be started. `reference` is "HOST/REPOSITORY:TAG" or
  * "HOST/REPOSITORY@DIGEST"; `insecure` allows plain HTTP and unverified TLS. A missing image is
- * ERROR_NOT_FOUND or ERROR_FORBIDDEN, and a broken archive is ERROR_INVALID. The caller frees
+ * ERROR_NOT_FOUND or ERROR_FORBIDDEN, and a broken layer is ERROR_INVALID. The caller frees
  * image->digest. */
 bool engine_pull(Engine *engine, const char *reference, bool insecure, ImageInfo *image,
                  GError **error);
-bool engine_import(Engine *engine, const char *archive, ImageInfo *image, GError **error);
+bool engine_import(Engine *engine, const Manifest *manifest, ImageInfo *image, GError **error);
+
+/* An image with the same contents, as files that last until the next engine_prune(). Its digest may
+ * differ, since an engine need not keep layers as they came. */
+Manifest *engine_export(Engine *engine, const ImageExport *wanted, GError **error);
 
 /* Deletes the images that are neither listed nor in use, and the layers that only they had. The
  * caller keeps it apart from pulls and imports. */

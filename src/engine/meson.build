@@ -1,7 +1,7 @@
 presets = custom_target('presets', input: 'kube/accelerators.yaml', output: 'presets.c',
                         command: [embed, 'embedded_accelerators', '@OUTPUT@', '@INPUT@'])
 
-engine_needs = [kube_dep, libarchive, dependency('gnutls'), dependency('libmnl'),
+engine_needs = [archive_dep, kube_dep, dependency('gnutls'), dependency('libmnl'),
                 dependency('libnftables')]
 engine_lib = static_library('engine', presets,
   'container_spec.c',
@@ -9,6 +9,7 @@ engine_lib = static_library('engine', presets,
   'findings.c',
   'gpu_variables.c',
   'image/digest.c',
+  'image/layer_walk.c',
   'image/manifest.c',
   'image/registry.c',
   'image/saved.c',

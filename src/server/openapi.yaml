@@ -737,9 +737,12 @@ paths:
   /images:
     get:
       operationId: listImages
-      summary: The images that the caller has imported
+      summary: The images that the caller owns, or that are shared with them or public
       x-permission: user
-      parameters: *paging
+      parameters:
+        - *limit
+        - *after
+        - {name: repository, in: query, description: Only its versions. An administrator may name any., schema: *text}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Images"}}}}
         default: *error
@@ -747,14 +750,14 @@ paths:
     parameters: *byName
     get:
       operationId: getImage
-      summary: One of the caller's images
+      summary: An image that the caller may pull. A slash in a name is written %2F.
       x-permission: user
       responses: &oneImage
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Image"}}}}
         default: *error
     put:
       operationId: importImage
-      summary: Import a docker or OCI archive under this name, such as trainer or trainer:v2
+      summary: Import a docker or OCI archive under this name, such as trainer:v2 or vision/trainer
       x-permission: user
       requestBody: *tar
       responses: *oneImage
@@ -762,6 +765,73 @@ paths:
       operationId: removeImage
       summary: Remove the name. The layers go once no job refers to them.
       x-permission: user
+      responses: *done
+  /images/{name}/archive:
+    parameters: *byName
+    get:
+      operationId: downloadImage
+      summary: The image as an archive that both docker and OCI tools load
+      x-permission: user
+      responses: &archive
+        "200": {description: OK, content: {application/x-tar: {schema: *binary}}}
+        default: *error
+  /repositories:
+    get:
+      operationId: listRepositories
+      summary: The image repositories that the caller may pull from
+      x-permission: user
+      parameters: *paging
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Repositories"}}}}
+        default: *error
+  /repositories/{name}:
+    parameters: *byName
+    get:
+      operationId: getRepository
+      summary: One of them
+      x-permission: user
+      responses: &oneRepository
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Repository"}}}}
+        default: *error
+    patch:
+      operationId: changeRepository
+      summary: As its owner, make it public or private, or set what a user or a group may do
+      x-permission: user
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                public: *boolean
+                user: *text
+                group: *text
+                access: {type: string, enum: [none, pull, push], default: pull}
+      responses: *oneRepository
+    delete:
+      operationId: removeRepository
+      summary: As its owner, remove it with all its versions
+      x-permission: user
+      responses: *done
+  /image-quotas:
+    get:
+      operationId: listImageQuotas
+      summary: What the images of the caller and their groups take, or everybody's for an administrator
+      x-permission: user
+      parameters: *paging
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ImageQuotas"}}}}
+        default: *error
+    patch:
+      operationId: setImageQuota
+      summary: Set the quota of a user or a group. With no size it is the site's `image_quota`.
+      x-permission: administrator
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, properties: {user: *text, group: *text, size: {type: string, example: 500G}}}
       responses: *done
 
   /jobs:
@@ -1511,11 +1581,33 @@ components:
     Image:
       type: object
       properties:
-        name: *text
-        digest: *text
-        archive_sha256: *text
-        size_bytes: *integer
+        name: {type: string, description: "As the caller would write it, without their own name and `:latest`"}
+        repository: *text
+        tag: *text
+        digest: {type: string, description: Of its configuration. Jobs are pinned to this.}
+        manifest_digest: {type: string, nullable: true, description: By which the registry knows it}
+        archive_sha256: {type: string, description: Empty unless it was imported from an archive}
+        source: {type: string, nullable: true, description: Its name in the registry that it was imported from}
+        size_bytes: {type: integer, description: Unpacked}
         created_at: *time
+    Repository:
+      type: object
+      properties:
+        name: *text
+        user: {type: string, nullable: true, description: "Its owner is a user, a group, or with neither the site"}
+        group: *maybeText
+        public: *boolean
+        access: {type: string, enum: [pull, push, own], description: The caller's}
+        shares:
+          type: array
+          description: Empty unless the caller owns it
+          items: {type: object, properties: {user: *maybeText, group: *maybeText, access: {type: string, enum: [pull, push]}}}
+        versions: *integer
+        stored_bytes: *integer
+        updated_at: *maybeTime
+    ImageQuota:
+      type: object
+      properties: {user: *maybeText, group: *maybeText, used_bytes: *integer, quota_bytes: *integer}
     JobSpec:
       type: object
       properties:
@@ -1932,6 +2024,8 @@ components:
     SshKeys: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/SshKey"}}}}
     Secrets: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Secret"}}}}
     Images: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Image"}}}}
+    Repositories: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Repository"}}}}
+    ImageQuotas: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/ImageQuota"}}}}
     Jobs: {type: object, properties: {next: *maybeText, total: *integer, items: {type: array, items: {$ref: "#/components/schemas/Job"}}}}
     Workers: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Worker"}}}}
     Events: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Event"}}}}

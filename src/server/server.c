@@ -16,6 +16,7 @@
 #include "server/environments/activity.h"
 #include "server/environments/warden.h"
 #include "server/images/fetcher.h"
+#include "server/images/version.h"
 #include "server/jobs/ledger.h"
 #include "server/jobs/outlook.h"
 #include "server/jobs/queue.h"
@@ -29,6 +30,7 @@
 #include "server/nodes/review.h"
 #include "server/policy/rules.h"
 #include "server/progress/progress.h"
+#include "server/registry/daemon.h"
 #include "server/runner/runner.h"
 #include "server/secrets/vault.h"
 #include "server/site/address.h"
@@ -56,7 +58,8 @@ static bool open_database(Server *server, GError **error)
     server->readers = db_pool_new(url);
     server->writer = writer_start(g_steal_pointer(&db), server, error);
     return server->writer &&
-           writer_run(server->writer, user_ensure_first_administrator, NULL, error);
+           writer_run(server->writer, user_ensure_first_administrator, NULL, error) &&
+           writer_run(server->writer, versions_adopt_earlier, NULL, error);
 }
 
 /* Plain processes would run everybody's jobs as the server's own account, with its keys in reach.
@@ -134,6 +137,7 @@ static bool resume_work(Server *server, GError **error)
     server->monitor = monitor_new(server);
     server->log_indexes = log_indexes_new();
     server->fetcher = fetcher_new(server);
+    server->registry = registry_daemon_new(server);
     server->activity = activity_new();
     server->runner = runner_new(server);
     server->janitor = janitor_start(server);
@@ -214,6 +218,7 @@ void server_close(Server *server)
     g_clear_pointer(&server->warden, warden_stop);
     g_clear_pointer(&server->warner, warner_free);
     g_clear_pointer(&server->janitor, janitor_stop);
+    g_clear_pointer(&server->registry, registry_daemon_free);
     g_clear_pointer(&server->fetcher, fetcher_free);
     g_clear_pointer(&server->runner, runner_free);
     g_clear_pointer(&server->activity, activity_free);

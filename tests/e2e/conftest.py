@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "api_schema", "testbed")
+pytest.register_assert_rewrite("harness", "api_schema", "registries", "testbed")
 
 import testbed  # noqa: E402
 from api_relay import ApiRelay  # noqa: E402

@@ -2,7 +2,6 @@
 
 import contextlib
 import gzip
-import os
 import socket
 import subprocess
 import uuid
@@ -11,8 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 from harness import require_programs, wait_until
-from image_builder import Image, Link, busybox_layer, oci_files, sha256, tar
+from image_builder import Image, Link, busybox_layer, compress, oci_files, sha256, tar
 from machine import RUNTIMES, run
+from registries import blobs, on_busybox, stored
 
 UNPACKING = pytest.mark.local_only("on Kubernetes it is the node's runtime that unpacks layers")
 
@@ -27,10 +27,6 @@ def user(shared_site):
     return shared_site.admin
 
 
-def on_busybox(*layers, **options):
-    return Image([busybox_layer(), *map(tar, layers)], **options)
-
-
 def load(user, archive, name="test"):
     return user.api("PUT", f"/images/{name}", archive).json
 
@@ -38,16 +34,6 @@ def load(user, archive, name="test"):
 def run_on(user, image, script):
     load(user, tar(image.docker_files()))
     return user.run(script, "--image", "test")
-
-
-def stored(site, kind):
-    """The names of its layers, its manifests or its scratch."""
-    if site.engine == "local":
-        return set(os.listdir(site.state / "engine/images" / kind))
-    folder = site.state / "engine/imported"
-    if kind == "layers":
-        return set(os.listdir(folder / "blobs")) - stored(site, "manifests")
-    return set(os.listdir(folder / kind))
 
 
 PACKINGS = {
@@ -157,6 +143,8 @@ def broken_archives():
     image = Image([tar({"first": "fine"}), tar({"second": "fine"})])
     files = image.docker_files()
     config = f"{sha256(image.config)}.json"
+    oci = oci_files(image)
+    first_layer = f"blobs/sha256/{sha256(compress(image.layers[0], 'gzip'))}"
     return {
         "not a whole tar": b"This is a text file.\n" * 100,
         "not an image": tar({"readme": ""}),
@@ -166,21 +154,20 @@ def broken_archives():
         "several images": tar({**files, "manifest.json": "[{}, {}]"}),
         "linux/mips64le": tar(Image(image.layers, {}, "mips64le").docker_files()),
         "leads out": tar(Image([image.layers[0], tar({"../escape": ""})]).docker_files()),
+        "layer 1 of the image: it is damaged": tar({**oci, first_layer: oci[first_layer] + b"0"}),
         "Truncated": tar(files)[:12000],
     }
 
 
-@pytest.mark.parametrize(
-    "complaint",
-    [pytest.param(each, marks=[UNPACKING] * (each == "leads out")) for each in broken_archives()],
-)
+@pytest.mark.parametrize("complaint", broken_archives())
 def test_a_broken_archive_is_refused_and_leaves_nothing(shared_site, user, complaint):
-    before = stored(shared_site, "layers"), stored(shared_site, "manifests")
+    before = stored(shared_site, "layers"), stored(shared_site, "manifests"), blobs(shared_site)
     answer = user.api("PUT", "/images/broken", broken_archives()[complaint], status=400)
     assert complaint in answer.message
     assert stored(shared_site, "layers") <= before[0]
     assert stored(shared_site, "manifests") <= before[1]
-    assert not stored(shared_site, "scratch")
+    assert blobs(shared_site) <= before[2]
+    assert not stored(shared_site, "scratch") and not any((shared_site.state / "uploads").iterdir())
 
 
 class Registry:

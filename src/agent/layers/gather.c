@@ -1,11 +1,10 @@
 #include "agent/layers/gather.h"
 
 #include "agent/layers/uppers.h"
-#include "archive/pack.h"
+#include "archive/overlay.h"
 #include "archive/whiteout.h"
 
 #include <string.h>
-#include <sys/xattr.h>
 
 /* The file's contents are still in a lower layer. Only its mode or its times were changed. */
 #define METACOPY_ATTRIBUTE "trusted.overlay.metacopy"
@@ -23,35 +22,15 @@ struct Gathering {
     int64_t size_bytes;
 };
 
-static bool has_attribute(const WalkEntry *entry, const char *attribute, char *first)
-{
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/%s", entry->folder_fd, entry->name);
-    char value[256] = "";
-    bool has = lgetxattr(path, attribute, value, sizeof value) >= 0;
-    *first = value[0];
-    return has;
-}
-
-static bool is_opaque(const WalkEntry *entry)
-{
-    char value;
-    return S_ISDIR(entry->status.st_mode) && has_attribute(entry, OPAQUE_ATTRIBUTE, &value) &&
-           value == 'y';
-}
-
-static bool is_whiteout(const WalkEntry *entry)
-{
-    return S_ISCHR(entry->status.st_mode) && entry->status.st_rdev == 0;
-}
-
 static bool is_tenants(const WalkEntry *entry)
 {
     mode_t mode = entry->status.st_mode;
     if (S_ISREG(mode)) {
         return (entry->status.st_uid != 0 || (mode & (S_IWGRP | S_IWOTH))) &&
-               !has_attribute(entry, METACOPY_ATTRIBUTE, &(char){0});
+               !overlay_has_attribute(entry, METACOPY_ATTRIBUTE);
     }
-    return is_whiteout(entry) || (entry->status.st_uid != 0 && (S_ISDIR(mode) || S_ISLNK(mode)));
+    return overlay_is_whiteout(entry) ||
+           (entry->status.st_uid != 0 && (S_ISDIR(mode) || S_ISLNK(mode)));
 }
 
 static WalkVerdict visit(const WalkEntry *entry, void *data, GError **error)
@@ -91,9 +70,9 @@ static bool note(Gathering *gathering, const WalkEntry *entry, GError **error G_
 {
     const struct stat *status = &entry->status;
     bool is_folder = S_ISDIR(status->st_mode);
-    const int64_t facts[] = {status->st_mode, is_opaque(entry), is_folder ? 0 : status->st_size,
-                             is_folder ? 0 : status->st_ctim.tv_sec,
-                             is_folder ? 0 : status->st_ctim.tv_nsec};
+    const int64_t facts[] = {
+        status->st_mode, overlay_is_opaque(entry), is_folder ? 0 : status->st_size,
+        is_folder ? 0 : status->st_ctim.tv_sec, is_folder ? 0 : status->st_ctim.tv_nsec};
     g_checksum_update(gathering->checksum, (const guchar *)entry->path,
                       (gssize)strlen(entry->path) + 1);
     g_checksum_update(gathering->checksum, (const guchar *)facts, sizeof facts);
@@ -122,15 +101,7 @@ char *gather_survey(const GArray *uppers, int64_t *size_bytes, GError **error)
 
 static bool pack(Gathering *gathering, const WalkEntry *entry, GError **error)
 {
-    if (is_whiteout(entry)) {
-        g_autofree char *folder = g_path_get_dirname(entry->path);
-        g_autofree char *path = g_strconcat(folder, "/" WHITEOUT_PREFIX, entry->name, NULL);
-        return packer_add_empty(gathering->packer, path, error);
-    }
-    g_autofree char *marker =
-        is_opaque(entry) ? g_strconcat(entry->path, "/" OPAQUE_MARKER, NULL) : NULL;
-    return packer_add(gathering->packer, entry, error) &&
-           (!marker || packer_add_empty(gathering->packer, marker, error));
+    return overlay_pack(gathering->packer, entry, error);
 }
 
 bool gather_pack(const GArray *uppers, int fd, GError **error)

@@ -18,10 +18,15 @@ enum {
 static const struct {
     const char *placeholder, *path, *word_key, *meaning_key;
 } listings[] = {
-    {"JOB", "/jobs?fields=id,name", "id", "name"}, {"USER", "/users", "name", "role"},
-    {"GROUP", "/groups", "name", "owners"},        {"SECRET", "/secrets", "name", "updated_at"},
-    {"IMAGE", "/images", "name", "digest"},        {"NODE", "/nodes", "name", "name"},
-    {"POOL", "/pools", "name", "purpose"},         {"ENV", "/environments", "name", "state"},
+    {"JOB", "/jobs?fields=id,name", "id", "name"},
+    {"USER", "/users", "name", "role"},
+    {"GROUP", "/groups", "name", "owners"},
+    {"SECRET", "/secrets", "name", "updated_at"},
+    {"IMAGE", "/images", "name", "digest"},
+    {"NODE", "/nodes", "name", "name"},
+    {"POOL", "/pools", "name", "purpose"},
+    {"ENV", "/environments", "name", "state"},
+    {"REPOSITORY", "/repositories", "name", "access"},
 };
 
 static void offer(const char *current, const char *word, const char *meaning)

@@ -1,15 +1,19 @@
 #include "engine/image/digest.h"
 
 #include "base/error.h"
+#include "base/fd.h"
 
+#include <fcntl.h>
 #include <gnutls/crypto.h>
 #include <string.h>
+#include <unistd.h>
 
 #define PREFIX "sha256:"
 
 enum {
     DIGEST_BYTES = 32,
     DIGEST_DIGITS = 2 * DIGEST_BYTES,
+    BLOCK_BYTES = 1 << 18,
 };
 
 const char *digest_hex(const char *digest)
@@ -26,6 +30,28 @@ char *digest_of(const void *data, size_t size)
     g_autoptr(Hasher) hasher = hasher_new();
     hasher_add(hasher, data, size);
     return hasher_digest(hasher);
+}
+
+char *digest_of_file(const char *path, GError **error)
+{
+    auto_fd int fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(Hasher) hasher = hasher_new();
+    g_autofree char *block = g_malloc(BLOCK_BYTES);
+    ssize_t count = -1;
+    while (fd >= 0 && (count = read(fd, block, BLOCK_BYTES)) > 0) {
+        hasher_add(hasher, block, count);
+    }
+    if (count < 0) {
+        error_set_errno(error, "cannot read %s", path);
+        return NULL;
+    }
+    return hasher_digest(hasher);
+}
+
+bool digest_check(const char *actual, const char *expected, GError **error)
+{
+    return !expected || g_str_equal(actual, expected) ||
+           fail(error, ERROR_INVALID, "it is damaged: its digest is %s, not %s", actual, expected);
 }
 
 Hasher *hasher_new(void)
@@ -51,13 +77,6 @@ char *hasher_digest(Hasher *hasher)
         g_string_append_printf(digest, "%02x", bytes[i]);
     }
     return g_string_free(digest, false);
-}
-
-bool hasher_check(Hasher *hasher, const char *expected, GError **error)
-{
-    g_autofree char *actual = hasher_digest(hasher);
-    return g_str_equal(actual, expected) ||
-           fail(error, ERROR_INVALID, "it is damaged: its digest is %s, not %s", actual, expected);
 }
 
 void hasher_free(Hasher *hasher)

@@ -2,14 +2,12 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/units.h"
 #include "engine/image/digest.h"
 
 #include <string.h>
 
 enum {
-    JSON_BYTES_MAX = 4 * MIB,
-    INDEX_DEPTH_MAX = 4,
+    INDEX_DEPTH_MAX = 4
 };
 
 const char *manifest_architecture(void)
@@ -53,7 +51,7 @@ static const char *find_blob(GHashTable *files, const json_t *descriptor, GError
 static json_t *load(const char *path, const char *expected_digest, char **digest, GError **error)
 {
     size_t size = 0;
-    g_autofree char *text = path ? file_read(path, JSON_BYTES_MAX, &size, error) : NULL;
+    g_autofree char *text = path ? file_read(path, MANIFEST_BYTES_MAX, &size, error) : NULL;
     if (!text) {
         return NULL;
     }
@@ -126,6 +124,7 @@ static bool find_layers(Manifest *manifest, GHashTable *files, const json_t *lay
                     "the image's manifest and configuration list different layers");
     }
     manifest->blobs = g_new0(char *, count + 1);
+    manifest->stated = g_new0(char *, count + 1);
     for (size_t i = 0; i < count; i++) {
         const json_t *layer = json_array_get(layers, i);
         const char *path = json_is_string(layer) ? find_file(files, json_string_value(layer), error)
@@ -134,6 +133,7 @@ static bool find_layers(Manifest *manifest, GHashTable *files, const json_t *lay
             return false;
         }
         manifest->blobs[i] = g_strdup(path);
+        manifest->stated[i] = g_strdup(json_get_text(layer, "digest") ?: "");
     }
     return true;
 }
@@ -229,6 +229,37 @@ Manifest *manifest_read(GHashTable *files, GError **error)
     return found ? g_steal_pointer(&manifest) : NULL;
 }
 
+Manifest *manifest_read_at(GHashTable *files, const char *digest, GError **error)
+{
+    g_autoptr(json_t) top = load(find_file(files, digest_hex(digest), error), digest, NULL, error);
+    g_autoptr(Manifest) manifest = g_new0(Manifest, 1);
+    return top && read_oci(manifest, files, top, 0, error) ? g_steal_pointer(&manifest) : NULL;
+}
+
+Manifest *manifest_compose(const json_t *config, char *const *blobs, const char *folder,
+                           GError **error)
+{
+    g_autofree char *text = json_encode(config);
+    g_autofree char *digest = digest_of(text, strlen(text));
+    g_autofree char *path = g_build_filename(folder, digest_hex(digest), NULL);
+    g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
+    for (char *const *blob = blobs; *blob; blob++) {
+        g_hash_table_add(files, *blob);
+    }
+    g_autoptr(json_t) layers = json_from_strv(blobs);
+    g_autoptr(Manifest) manifest = g_new0(Manifest, 1);
+    return file_write(path, text, strlen(text), 0600, error) &&
+                   read_config(manifest, path, digest, error) &&
+                   find_layers(manifest, files, layers, error)
+               ? g_steal_pointer(&manifest)
+               : NULL;
+}
+
+json_t *manifest_load_json(const char *path, const char *digest, GError **error)
+{
+    return load(path, digest, NULL, error);
+}
+
 void manifest_free(Manifest *manifest)
 {
     g_free(manifest->digest);
@@ -236,5 +267,6 @@ void manifest_free(Manifest *manifest)
     g_strfreev(manifest->env);
     g_strfreev(manifest->diff_ids);
     g_strfreev(manifest->blobs);
+    g_strfreev(manifest->stated);
     g_free(manifest);
 }

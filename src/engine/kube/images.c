@@ -11,11 +11,9 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "engine/image/digest.h"
-#include "engine/image/manifest.h"
+#include "engine/image/layer_walk.h"
 #include "engine/image/registry.h"
-#include "engine/image/saved.h"
 #include "engine/image/scratch.h"
-#include "engine/image/tar.h"
 #include "kube/object.h"
 #include "os/small_file.h"
 
@@ -25,8 +23,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define OCI "application/vnd.oci.image."
 
 struct KubeImages {
     char *manifests, *blobs, *scratch;
@@ -64,52 +60,55 @@ bool kube_images_pull(KubeImages *images, const char *reference, bool insecure,
     return true;
 }
 
-static bool copy_out(Tar *source, int fd, const char *digest, GError **error)
+static json_t *describe_blob(const char *path, const char *digest, const char *type)
 {
-    g_autoptr(Hasher) hasher = hasher_new();
-    g_autofree char *block = g_malloc(TAR_BLOCK_BYTES);
-    la_ssize_t count;
-    while ((count = archive_read_data(source, block, TAR_BLOCK_BYTES)) > 0) {
-        hasher_add(hasher, block, count);
-        if (!tar_check_room(fd, count, error)) {
-            return false;
-        }
-        if (!fd_write_all(fd, block, count)) {
-            return fail_errno(error, "cannot write it");
-        }
-    }
-    return count < 0 ? tar_fail(source, error) : hasher_check(hasher, digest, error);
-}
-
-/* Stores the file's contents, decompressed, if they have that digest. */
-static bool store_blob(const char *file, const char *digest, const char *target, GError **error)
-{
-    g_autoptr(Tar) source = tar_open_raw(file, error);
-    if (!source) {
-        return false;
-    }
-    g_autofree char *plain = g_strconcat(file, ".plain", NULL);
-    auto_fd int fd = open(plain, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (fd < 0) {
-        return fail_errno(error, "cannot write %s", plain);
-    }
-    return copy_out(source, fd, digest, error) && ((fsync(fd) == 0 && rename(plain, target) == 0) ||
-                                                   fail_errno(error, "cannot store %s", target));
-}
-
-/* Returns its descriptor. A digest that is here already is checked too, or anyone who knew a
- * layer's digest could have that layer. */
-static json_t *add_blob(const char *folder, const char *file, const char *digest, const char *type,
-                        GError **error)
-{
-    g_autofree char *target = g_build_filename(folder, digest_hex(digest), NULL);
     struct stat status = {0};
-    if (!store_blob(file, digest, target, error)) {
-        return NULL;
-    }
-    stat(target, &status);
+    stat(path, &status);
     return json_pack("{ss ss sI}", "mediaType", type, "digest", digest, "size",
                      (json_int_t)status.st_size);
+}
+
+static bool check_layer(const Manifest *given, size_t index, GError **error)
+{
+    return given->proven[index] ||
+           layer_walk(given->blobs[index], given->diff_ids[index], NULL, NULL, error);
+}
+
+/* A file that is plain already takes no more room. */
+static bool stage_layer(const Manifest *given, size_t index, const char *target, GError **error)
+{
+    const char *blob = given->blobs[index], *diff_id = given->diff_ids[index];
+    if (g_str_equal(given->stated[index], diff_id) && link(blob, target) == 0) {
+        auto_fd int fd = open(target, O_RDONLY | O_CLOEXEC);
+        return check_layer(given, index, error) &&
+               (fsync(fd) == 0 || fail_errno(error, "cannot store %s", target));
+    }
+    g_autofree char *copied = layer_copy(blob, diff_id, target, error);
+    return copied;
+}
+
+/* Puts a layer into `folder`, decompressed, and returns its descriptor. One that is there or in the
+ * store already is only checked. */
+static json_t *add_layer(const KubeImages *images, const char *folder, const Manifest *given,
+                         size_t index, GError **error)
+{
+    const char *diff_id = given->diff_ids[index];
+    g_autofree char *held = g_build_filename(images->blobs, digest_hex(diff_id), NULL);
+    g_autofree char *staged = g_build_filename(folder, digest_hex(diff_id), NULL);
+    const char *path = access(held, F_OK) == 0 ? held : staged;
+    bool sound = access(path, F_OK) == 0 ? check_layer(given, index, error)
+                                         : stage_layer(given, index, path, error);
+    return sound ? describe_blob(path, diff_id, OCI_TYPE("layer.v1.tar")) : NULL;
+}
+
+static json_t *add_config(const char *folder, const Manifest *given, GError **error)
+{
+    size_t size = 0;
+    g_autofree char *text = file_read(given->config, MANIFEST_BYTES_MAX, &size, error);
+    g_autofree char *target = g_build_filename(folder, digest_hex(given->digest), NULL);
+    return text && file_write(target, text, size, 0600, error)
+               ? describe_blob(target, given->digest, OCI_TYPE("config.v1+json"))
+               : NULL;
 }
 
 static bool move_blobs(const char *from, const char *to, GError **error)
@@ -125,8 +124,7 @@ static bool move_blobs(const char *from, const char *to, GError **error)
     return names && folder_sync(to, error);
 }
 
-static bool add_image(const KubeImages *images, const Manifest *given, ImageInfo *info,
-                      GError **error)
+bool kube_images_import(KubeImages *images, const Manifest *given, ImageInfo *info, GError **error)
 {
     g_autoptr(ImageScratch) verified = image_scratch_new(images->scratch, error);
     if (!verified) {
@@ -135,20 +133,19 @@ static bool add_image(const KubeImages *images, const Manifest *given, ImageInfo
     g_autoptr(json_t) layers = json_array();
     int64_t size_bytes = 0;
     for (size_t i = 0; given->diff_ids[i]; i++) {
-        json_t *layer =
-            add_blob(verified, given->blobs[i], given->diff_ids[i], OCI "layer.v1.tar", error);
+        json_t *layer = add_layer(images, verified, given, i, error);
         if (!layer) {
             return fail_within(error, "layer %zu of the image: ", i + 1);
         }
         size_bytes += json_get_integer(layer, "size");
         json_array_append_new(layers, layer);
     }
-    json_t *config = add_blob(verified, given->config, given->digest, OCI "config.v1+json", error);
+    json_t *config = add_config(verified, given, error);
     if (!config) {
         return false;
     }
     g_autoptr(json_t) manifest =
-        json_pack("{si ss so sO}", "schemaVersion", 2, "mediaType", OCI "manifest.v1+json",
+        json_pack("{si ss so sO}", "schemaVersion", 2, "mediaType", OCI_TYPE("manifest.v1+json"),
                   "config", config, "layers", layers);
     g_autofree char *text = json_encode(manifest);
     g_autofree char *path = g_build_filename(images->manifests, digest_hex(given->digest), NULL);
@@ -160,14 +157,6 @@ static bool add_image(const KubeImages *images, const Manifest *given, ImageInfo
     return true;
 }
 
-bool kube_images_import(KubeImages *images, const char *archive, ImageInfo *info, GError **error)
-{
-    g_autoptr(ImageScratch) scratch = image_scratch_new(images->scratch, error);
-    g_autoptr(GHashTable) files = scratch ? saved_image_extract(archive, scratch, error) : NULL;
-    g_autoptr(Manifest) manifest = files ? manifest_read(files, error) : NULL;
-    return manifest && add_image(images, manifest, info, error);
-}
-
 /* The descriptors of an imported image's blobs, or NULL if there is no such image. */
 static json_t *list_parts(const KubeImages *images, const char *digest)
 {
@@ -177,6 +166,48 @@ static json_t *list_parts(const KubeImages *images, const char *digest)
     json_t *parts = json_incref(json_object_get(manifest, "layers"));
     json_array_append(parts, json_object_get(manifest, "config"));
     return parts;
+}
+
+static GHashTable *list_files(const KubeImages *images, const char *digest, const json_t *parts)
+{
+    GHashTable *files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_hash_table_insert(files, g_strdup("index.json"),
+                        g_build_filename(images->manifests, digest_hex(digest), NULL));
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        const char *hex = digest_hex(json_get_text(json_array_get(parts, i), "digest")) ?: "";
+        g_hash_table_insert(files, g_strdup(hex), g_build_filename(images->blobs, hex, NULL));
+    }
+    return files;
+}
+
+static char *pin(const char *name, const char *digest)
+{
+    bool whole = g_str_equal(digest, IMAGE_UNPINNED) || strchr(name, '@');
+    return g_strconcat(name, whole ? NULL : "@", digest, NULL);
+}
+
+static GHashTable *download(const ImageExport *wanted, GError **error)
+{
+    if (!wanted->reference || g_str_equal(wanted->digest, IMAGE_UNPINNED)) {
+        error_set(error, ERROR_CONFLICT,
+                  "only the nodes have that image; import it with \"berth image import\" first");
+        return NULL;
+    }
+    /* skopeo refuses a tag beside a digest. */
+    const char *last = strrchr(wanted->reference, '/') ?: wanted->reference;
+    g_autofree char *name =
+        g_strndup(wanted->reference, last + strcspn(last, ":@") - wanted->reference);
+    g_autofree char *reference = pin(name, wanted->digest);
+    return registry_download(&(RegistryRequest){reference, wanted->insecure, wanted->folder},
+                             error);
+}
+
+Manifest *kube_images_export(KubeImages *images, const ImageExport *wanted, GError **error)
+{
+    g_autoptr(json_t) parts = list_parts(images, wanted->digest);
+    g_autoptr(GHashTable) files =
+        parts ? list_files(images, wanted->digest, parts) : download(wanted, error);
+    return files ? manifest_read(files, error) : NULL;
 }
 
 static bool discard_others(const char *folder, GHashTable *kept, GError **error)
@@ -227,8 +258,7 @@ char *kube_images_reference(KubeImages *images, const ContainerSpec *spec, int p
     if (parts) {
         return g_strdup_printf("127.0.0.1:%d/imported/%s:pinned", port, digest_hex(spec->image));
     }
-    bool whole = g_str_equal(spec->image, IMAGE_UNPINNED) || strchr(spec->image_name, '@');
-    return g_strconcat(spec->image_name, whole ? NULL : "@", spec->image, NULL);
+    return pin(spec->image_name, spec->image);
 }
 
 void kube_images_close(KubeImages *images)

@@ -150,9 +150,14 @@ static bool kube_pull(Engine *engine, const char *reference, bool insecure, Imag
                             error);
 }
 
-static bool kube_import(Engine *engine, const char *archive, ImageInfo *image, GError **error)
+static bool kube_import(Engine *engine, const Manifest *manifest, ImageInfo *image, GError **error)
 {
-    return kube_images_import(kube_of(engine)->images, archive, image, error);
+    return kube_images_import(kube_of(engine)->images, manifest, image, error);
+}
+
+static Manifest *kube_export(Engine *engine, const ImageExport *wanted, GError **error)
+{
+    return kube_images_export(kube_of(engine)->images, wanted, error);
 }
 
 static bool kube_prune(Engine *engine, char *const *digests_to_keep, GError **error)
@@ -234,6 +239,7 @@ static const EngineMethods methods = {
     .resize = kube_resize,
     .pull = kube_pull,
     .import = kube_import,
+    .export = kube_export,
     .prune = kube_prune,
     .check = kube_check,
     .close = kube_close,

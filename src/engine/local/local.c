@@ -80,11 +80,16 @@ static bool local_pull(Engine *engine, const char *reference, bool insecure, Ima
            image_store_pull(local->images, reference, insecure, image, error);
 }
 
-static bool local_import(Engine *engine, const char *archive, ImageInfo *image, GError **error)
+static bool local_import(Engine *engine, const Manifest *manifest, ImageInfo *image, GError **error)
 {
     LocalEngine *local = local_of(engine);
     return require_containers(local, error) &&
-           image_store_import(local->images, archive, image, error);
+           image_store_import(local->images, manifest, image, error);
+}
+
+static Manifest *local_export(Engine *engine, const ImageExport *wanted, GError **error)
+{
+    return image_store_export(local_of(engine)->images, wanted, error);
 }
 
 static bool local_prune(Engine *engine, char *const *digests_to_keep, GError **error)
@@ -144,6 +149,7 @@ static const EngineMethods methods = {
     .resize = local_resize,
     .pull = local_pull,
     .import = local_import,
+    .export = local_export,
     .prune = local_prune,
     .check = local_check,
     .close = local_close,

@@ -1,5 +1,6 @@
 http_client_lib = static_library('http_client',
   'connection.c',
+  'exchange.c',
   'pin.c',
   'request.c',
   'response.c',

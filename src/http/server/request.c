@@ -21,6 +21,8 @@ typedef struct {
 
 struct HttpRequest {
     const HttpServerOptions *options;
+    const HttpHandler *handler;
+    void *handler_data;
     struct MHD_Connection *connection;
     const char *method;
     char *path;
@@ -125,7 +127,7 @@ bool request_begin(HttpRequest *request, const char *method, const char *version
     g_autoptr(GError) error = NULL;
     request->method = method;
     if (refusal_check_framing(request->connection, version, &request->length, &error)) {
-        request->options->handler->begin(request, request->options->data);
+        http_request_hand_over(request, request->options->handler, request->options->data);
         restart_idle_clock(request);
     } else {
         refuse(request, error);
@@ -137,7 +139,7 @@ bool request_begin(HttpRequest *request, const char *method, const char *version
 
 bool request_body(HttpRequest *request, const void *piece, size_t size)
 {
-    bool wanted = request->options->handler->body(request, piece, size, request->options->data);
+    bool wanted = request->handler->body(request, piece, size, request->handler_data);
     restart_idle_clock(request);
     return wanted;
 }
@@ -145,7 +147,7 @@ bool request_body(HttpRequest *request, const void *piece, size_t size)
 bool request_body_end(HttpRequest *request)
 {
     if (!request->status) {
-        request->options->handler->end(request, request->options->data);
+        request->handler->end(request, request->handler_data);
         restart_idle_clock(request);
     }
     return send_response(request);
@@ -259,6 +261,13 @@ void http_request_set_data(HttpRequest *request, void *data, GDestroyNotify dest
 void *http_request_data(const HttpRequest *request)
 {
     return request->state.data;
+}
+
+void http_request_hand_over(HttpRequest *request, const HttpHandler *handler, void *data)
+{
+    request->handler = handler;
+    request->handler_data = data;
+    handler->begin(request, data);
 }
 
 void http_add_header(HttpRequest *request, const char *name, const char *value)

@@ -65,6 +65,9 @@ bool http_request_is_guest(const HttpRequest *request);
 void http_request_set_data(HttpRequest *request, void *data, GDestroyNotify destroy);
 void *http_request_data(const HttpRequest *request);
 
+/* From within `begin`: another handler takes the request, from its own `begin` on. */
+void http_request_hand_over(HttpRequest *request, const HttpHandler *handler, void *data);
+
 /* Call before responding. */
 void http_add_header(HttpRequest *request, const char *name, const char *value);
 

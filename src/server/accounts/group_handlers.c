@@ -184,11 +184,24 @@ static bool check_no_rule_needs(const Server *server, const char *name, GError *
     return true;
 }
 
+static bool check_it_has_no_images(Db *db, Rows *group, GError **error)
+{
+    bool has_images = false;
+    return db_any(db,
+                  "SELECT 1 FROM image_versions v JOIN image_repositories r"
+                  " ON r.id = v.repository_id WHERE r.group_id = $1 LIMIT 1",
+                  WITH(INT(rows_integer(group, "id"))), &has_images, error) &&
+           (!has_images ||
+            fail(error, ERROR_CONFLICT, "group \"%s\" still has images; remove them first",
+                 rows_text(group, "name")));
+}
+
 static bool delete_group(Txn *txn, void *name, GError **error)
 {
     g_autoptr(Rows) group = group_find(txn->db, name, error);
     live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     return group && check_no_rule_needs(txn->context, name, error) &&
+           check_it_has_no_images(txn->db, group, error) &&
            db_run(txn->db, "DELETE FROM user_groups WHERE id = $1",
                   WITH(INT(rows_integer(group, "id"))), error) &&
            rules_enact(txn, NULL, error);

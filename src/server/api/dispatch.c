@@ -6,6 +6,7 @@
 #include "server/api/routes.h"
 #include "server/api/upload.h"
 #include "server/console/pages.h"
+#include "server/registry/gateway.h"
 
 #include <string.h>
 
@@ -64,7 +65,7 @@ static bool expect_body(Call *call, GError **error)
 
 static void on_begin(HttpRequest *http, void *server)
 {
-    if (console_respond(http)) {
+    if (registry_gateway_begin(http, server) || console_respond(http)) {
         return;
     }
     Call *call = g_new0(Call, 1);

@@ -5,31 +5,37 @@
 #include "base/units.h"
 
 #include <fcntl.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* Kept free for the database and for logs. */
 #define RESERVE_BYTES (256 * MIB)
 #define CHECK_EVERY_BYTES (16 * MIB)
 
-static bool check_room(const Upload *upload, int64_t coming_bytes, GError **error)
+bool upload_check_room(const StateFolder *state, int64_t coming_bytes, GError **error)
 {
-    struct statvfs disk;
-    return fstatvfs(upload->fd, &disk) < 0 ||
-           (int64_t)(disk.f_bavail * disk.f_frsize) >= coming_bytes + RESERVE_BYTES ||
+    int64_t free_bytes = state_free_bytes(state);
+    return free_bytes < 0 || free_bytes - RESERVE_BYTES >= coming_bytes ||
            fail(error, ERROR_NO_SPACE,
                 "the server's disk has no room for this upload; remove old jobs or images");
+}
+
+bool upload_check_progress(const StateFolder *state, int64_t received_bytes, size_t piece_bytes,
+                           GError **error)
+{
+    return received_bytes % CHECK_EVERY_BYTES >= (int64_t)piece_bytes ||
+           upload_check_room(state, 0, error);
 }
 
 Upload *upload_begin(const StateFolder *state, int64_t expected_bytes, GError **error)
 {
     Upload *upload = g_new0(Upload, 1);
+    upload->state = state;
     upload->path = state_path(state, "uploads/XXXXXX");
     upload->fd = g_mkstemp_full(upload->path, O_RDWR | O_CLOEXEC, 0600);
     upload->checksum = g_checksum_new(G_CHECKSUM_SHA256);
     if (upload->fd < 0) {
         error_set_errno(error, "cannot store the upload");
-    } else if (check_room(upload, MAX(expected_bytes, 0), error)) {
+    } else if (upload_check_room(state, MAX(expected_bytes, 0), error)) {
         return upload;
     }
     upload_free(upload);
@@ -38,9 +44,8 @@ Upload *upload_begin(const StateFolder *state, int64_t expected_bytes, GError **
 
 bool upload_append(Upload *upload, const void *piece, size_t size, GError **error)
 {
-    int64_t checks_before = upload->size_bytes / CHECK_EVERY_BYTES;
     upload->size_bytes += (int64_t)size;
-    if (upload->size_bytes / CHECK_EVERY_BYTES > checks_before && !check_room(upload, 0, error)) {
+    if (!upload_check_progress(upload->state, upload->size_bytes, size, error)) {
         return false;
     }
     g_checksum_update(upload->checksum, piece, (gssize)size);

@@ -5,6 +5,7 @@
 #include "server/site/state_folder.h"
 
 typedef struct Upload {
+    const StateFolder *state;
     char *path;
     int fd;
     int64_t size_bytes;
@@ -20,3 +21,9 @@ const char *upload_sha256(Upload *upload);
 int upload_rewind(Upload *upload);
 
 void upload_free(Upload *upload);
+
+/* For a body that goes to the state folder's disk by another way. The second looks at the disk only
+ * now and then; `received_bytes` includes the piece. */
+bool upload_check_room(const StateFolder *state, int64_t coming_bytes, GError **error);
+bool upload_check_progress(const StateFolder *state, int64_t received_bytes, size_t piece_bytes,
+                           GError **error);

@@ -1,7 +1,8 @@
 #include "server/images/fetcher.h"
 
 #include "base/error.h"
-#include "server/images/reference.h"
+#include "server/images/blobs.h"
+#include "server/images/resolve.h"
 #include "server/jobs/lifecycle.h"
 
 enum {
@@ -57,10 +58,7 @@ static void fetch(void *task, void *data)
     g_autoptr(Job) job = task;
     Fetcher *fetcher = data;
     const Server *server = fetcher->server;
-    g_autofree char *registry = reference_registry(job->image);
-    bool insecure =
-        registry_is_loopback(registry) ||
-        g_strv_contains((const char *const *)server->config->insecure_registries, registry);
+    bool insecure = image_is_insecure(server->config, job->image);
 
     g_autoptr(GRWLockReaderLocker) held G_GNUC_UNUSED = fetcher_hold_off_pruning(fetcher);
     Outcome outcome = {.job = job->id};
@@ -109,8 +107,8 @@ GRWLockReaderLocker *fetcher_hold_off_pruning(Fetcher *fetcher)
 static bool prune(const Server *server, GError **error)
 {
     g_autoptr(Rows) rows = db_pool_query(server->readers,
-                                         "SELECT digest FROM images UNION SELECT image_digest"
-                                         " FROM jobs WHERE image_digest IS NOT NULL",
+                                         "SELECT digest FROM image_versions UNION SELECT"
+                                         " image_digest FROM jobs WHERE image_digest IS NOT NULL",
                                          NULL, error);
     if (!rows) {
         return false;
@@ -122,12 +120,16 @@ static bool prune(const Server *server, GError **error)
     return engine_prune(server->engine, (char *const *)digests, error);
 }
 
-bool fetcher_prune(Fetcher *fetcher, GError **error)
+bool fetcher_prune(Fetcher *fetcher, bool *put_off, GError **error)
 {
-    if (server_is_single_user(fetcher->server) || !g_rw_lock_writer_trylock(&fetcher->pruning)) {
+    if (server_is_single_user(fetcher->server)) {
         return true;
     }
-    bool pruned = prune(fetcher->server, error);
+    if (!g_rw_lock_writer_trylock(&fetcher->pruning)) {
+        *put_off = true;
+        return true;
+    }
+    bool pruned = blobs_collect(fetcher->server, error) && prune(fetcher->server, error);
     g_rw_lock_writer_unlock(&fetcher->pruning);
     return pruned;
 }

@@ -16,5 +16,5 @@ void fetcher_update(Fetcher *fetcher, Job *job);
 /* Hold this from before an image enters the engine until a committed row names it. */
 GRWLockReaderLocker *fetcher_hold_off_pruning(Fetcher *fetcher);
 
-/* Deletes the images that no row names. Does nothing while any is arriving. */
-bool fetcher_prune(Fetcher *fetcher, GError **error);
+/* Deletes the images and blobs that no row names. While any is arriving it only sets *put_off. */
+bool fetcher_prune(Fetcher *fetcher, bool *put_off, GError **error);

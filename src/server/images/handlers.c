@@ -1,97 +1,87 @@
 #include "server/images/handlers.h"
 
+#include "server/api/download.h"
 #include "server/api/page.h"
 #include "server/api/upload.h"
-#include "server/images/fetcher.h"
-#include "server/images/reference.h"
-#include "server/images/resolve.h"
+#include "server/images/intake.h"
+#include "server/images/layout.h"
+#include "server/images/version.h"
 #include "server/live/live.h"
 #include "server/site/janitor.h"
 
-#define NO_SUCH_IMAGE "you have no image \"%.100s\"; see \"berth image ls\""
-
-static json_t *image_to_json(Db *db G_GNUC_UNUSED, Rows *image, void *data G_GNUC_UNUSED,
-                             GError **error G_GNUC_UNUSED)
+static json_t *listed_image(Db *db G_GNUC_UNUSED, Rows *version, void *actor,
+                            GError **error G_GNUC_UNUSED)
 {
-    return json_pack("{ss ss ss sI so}", "name", rows_text(image, "name"), "digest",
-                     rows_text(image, "digest"), "archive_sha256",
-                     rows_text(image, "archive_sha256"), "size_bytes",
-                     (json_int_t)rows_integer(image, "size_bytes"), "created_at",
-                     json_time(rows_integer(image, "created_ms")));
+    return version_to_json(actor, version);
 }
 
+/* An administrator sees other people's only by asking for their repository. */
 bool list_images(Call *call, GError **error)
 {
+    const char *wanted = call_query(call, "repository");
+    Repository repository = {0};
+    if (wanted) {
+        g_auto(DbReader) reader = db_read(call->server->readers, error);
+        if (!reader.db || !repository_find_short(reader.db, &call->actor, wanted, RIGHT_PULL,
+                                                 &repository, error)) {
+            return false;
+        }
+    }
     const Listing listing = {
         .key = PAGE_BY_NAME,
-        .sql = "SELECT * FROM images WHERE user_id = $3 AND name > $1 ORDER BY name LIMIT $2",
-        .values = WITH(INT(call->actor.user_id)),
-        .to_json = image_to_json,
+        .sql = VERSION_SELECT " WHERE (r.id = $4 OR ($4 = 0 AND " REPOSITORY_LEVEL(
+            "$3") " > 0)) AND r.name || ':' || v.tag > $1 ORDER BY r.name || ':' || v.tag LIMIT $2",
+        .values = WITH(INT(call->actor.user_id), INT(repository.id)),
+        .to_json = listed_image,
+        .data = &call->actor,
     };
     return call_reply_page(call, &listing, error);
 }
 
 bool get_image(Call *call, GError **error)
 {
-    g_auto(DbReader) reader = db_read(call->server->readers, error);
-    if (!reader.db) {
-        return false;
-    }
-    g_autoptr(Rows) image = db_query_one(
-        reader.db, "SELECT * FROM images WHERE user_id = $1 AND name = $2",
-        WITH(INT(call->actor.user_id), TEXT(call->name)), error, NO_SUCH_IMAGE, call->name);
-    return image && call_reply(call, 200, image_to_json(reader.db, image, NULL, error));
-}
-
-typedef struct {
-    Call *call;
-    ImageInfo image;
-} Import;
-
-static bool store_image(Txn *txn, void *data, GError **error)
-{
-    const Import *import = data;
-    Call *call = import->call;
-    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
-    return db_run(txn->db,
-                  "INSERT INTO images (user_id, name, digest, archive_sha256, size_bytes,"
-                  " created_ms) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (user_id, name)"
-                  " DO UPDATE SET digest = $3, archive_sha256 = $4, size_bytes = $5,"
-                  " created_ms = $6",
-                  WITH(INT(call->actor.user_id), TEXT(call->name), TEXT(import->image.digest),
-                       TEXT(upload_sha256(call->upload)), INT(import->image.size_bytes),
-                       INT(txn->now_ms)),
-                  error);
+    g_autoptr(Rows) version = version_read(call->server->readers, &call->actor, call->name, error);
+    return version && call_reply(call, 200, version_to_json(&call->actor, version));
 }
 
 bool import_image(Call *call, GError **error)
 {
-    const Server *server = call->server;
-    g_autofree char *well_formed = reference_complete(call->name, error);
-    if (!well_formed || !images_are_available(server, error)) {
+    Arrival arrival;
+    if (!arrival_plan(call->server, &call->actor, call->name, &arrival, error)) {
         return false;
     }
-    if (g_str_equal(call->name, IMAGE_HOST)) {
-        return fail(error, ERROR_INVALID,
-                    "\"host\" is the machine's own image; choose another name");
-    }
-    Import import = {.call = call};
-    g_autoptr(GRWLockReaderLocker) held G_GNUC_UNUSED = fetcher_hold_off_pruning(server->fetcher);
-    bool stored = engine_import(server->engine, call->upload->path, &import.image, error) &&
-                  writer_run(server->writer, store_image, &import, error);
-    g_free(import.image.digest);
-    return stored && get_image(call, error);
+    arrival.archive_sha256 = upload_sha256(call->upload);
+    return call_reply(call, 200, intake_archive(call->server, &arrival, call->upload->path, error));
+}
+
+bool call_reply_scratch(Call *call, char *scratch, const char *file_name, GError **error)
+{
+    g_autofree char *safe =
+        g_strcanon(g_strdup(file_name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-", '-');
+    g_autofree char *disposition = g_strdup_printf("attachment; filename=\"%s.tar\"", safe);
+    http_add_header(call->http, "Content-Disposition", disposition);
+    return call_reply_tar(call, layout_pack, scratch, (GDestroyNotify)image_scratch_free, error);
+}
+
+bool download_image(Call *call, GError **error)
+{
+    g_autoptr(Rows) version = version_read(call->server->readers, &call->actor, call->name, error);
+    g_autoptr(ImageScratch) scratch = version ? intake_scratch(call->server, error) : NULL;
+    return scratch && layout_write(call->server, &call->actor, &version, scratch, error) &&
+           call_reply_scratch(call, g_steal_pointer(&scratch), rows_text(version, "name"), error);
 }
 
 static bool delete_image(Txn *txn, void *data, GError **error)
 {
     const Call *call = data;
-    g_autoptr(Rows) deleted = db_query_one(
-        txn->db, "DELETE FROM images WHERE user_id = $1 AND name = $2 RETURNING name",
-        WITH(INT(call->actor.user_id), TEXT(call->name)), error, NO_SUCH_IMAGE, call->name);
+    g_autoptr(Rows) version = version_find(txn->db, &call->actor, call->name, RIGHT_PUSH, error);
     janitor_sweep_after_commit(txn);
     live_announce_after_commit(txn, TOPIC_ACCOUNTS);
-    return deleted;
+    return version &&
+           db_run(
+               txn->db, "DELETE FROM image_versions WHERE repository_id = $1 AND tag = $2",
+               WITH(INT(rows_integer(version, "repository_id")), TEXT(rows_text(version, "tag"))),
+               error);
 }
 
 bool remove_image(Call *call, GError **error)

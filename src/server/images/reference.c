@@ -52,3 +52,19 @@ bool registry_is_loopback(const char *registry)
     g_autofree char *host = g_strndup(registry, strcspn(registry, ":"));
     return host_is_loopback(host);
 }
+
+bool image_name_parse(const char *text, ImageName *name, GError **error)
+{
+    g_autofree char *well_formed = reference_complete(text, error);
+    if (!well_formed) {
+        return false;
+    }
+    const char *last = strrchr(text, '/') ?: text;
+    const char *version = last + strcspn(last, ":@");
+    const char *digest = strchr(version, '@');
+    g_strlcpy(name->path, text, version - text + 1);
+    g_strlcpy(name->digest, digest ? digest + 1 : "", sizeof name->digest);
+    g_strlcpy(name->tag, digest ? digest + 1 : *version ? version + 1 : "latest", sizeof name->tag);
+    g_strdelimit(name->tag, ":", '-');
+    return true;
+}

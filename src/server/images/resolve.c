@@ -1,7 +1,7 @@
 #include "server/images/resolve.h"
 
 #include "base/error.h"
-#include "server/images/reference.h"
+#include "server/images/version.h"
 
 bool images_are_available(const Server *server, GError **error)
 {
@@ -11,9 +11,14 @@ bool images_are_available(const Server *server, GError **error)
                 "\"berth doctor\" says why");
 }
 
-/* The server fetches on the user's behalf, from inside the site, so the host must be vouched for.
- */
-static bool check_registry(const Config *config, const char *reference, GError **error)
+bool image_is_insecure(const Config *config, const char *reference)
+{
+    g_autofree char *registry = reference_registry(reference);
+    return registry_is_loopback(registry) ||
+           g_strv_contains((const char *const *)config->insecure_registries, registry);
+}
+
+bool image_check_registry(const Config *config, const char *reference, GError **error)
 {
     g_autofree char *registry = reference_registry(reference);
     if (g_strv_contains((const char *const *)config->registries, registry) ||
@@ -45,22 +50,24 @@ bool image_resolve(const Server *server, Db *db, const Actor *actor, const char 
     if (!images_are_available(server, error)) {
         return false;
     }
-    g_autoptr(Rows) imported =
-        db_query(db,
-                 "SELECT digest FROM images WHERE user_id = $1"
-                 " AND (name = $2 OR name = $2 || ':latest' OR name || ':latest' = $2)"
-                 " ORDER BY name = $2 DESC",
-                 WITH(INT(actor->user_id), TEXT(name)), error);
-    if (!imported) {
-        return false;
-    }
-    if (rows_next(imported)) {
+    g_autoptr(GError) absence = NULL;
+    g_autoptr(Rows) version = version_find(db, actor, name, RIGHT_PULL, &absence);
+    if (version) {
         *image = g_strdup(name);
-        *digest = g_strdup(rows_text(imported, "digest"));
+        *digest = g_strdup(rows_text(version, "digest"));
         return true;
     }
+    bool is_ours = error_code(absence) != ERROR_NOT_FOUND;
+    if (!is_ours && !name_starts_with_an_owner(db, name, &is_ours, error)) {
+        return false;
+    }
+    /* Or a slip in a colleague's image would run a stranger's from Docker Hub. */
+    if (is_ours) {
+        g_propagate_error(error, g_steal_pointer(&absence));
+        return false;
+    }
     g_autofree char *reference = reference_complete(name, error);
-    if (!reference || (!vouched_for && !check_registry(server->config, reference, error))) {
+    if (!reference || (!vouched_for && !image_check_registry(server->config, reference, error))) {
         return false;
     }
     if (engine_info(server->engine)->has_nodes && image_is_on_nodes(reference)) {

@@ -40,6 +40,7 @@ typedef struct {
 
     char *default_image;
     GStrv registries, insecure_registries;
+    int64_t image_quota_bytes;
     json_t *env;
     GStrv ca_certificates;
 

@@ -5,6 +5,7 @@
 #include "server/nodes/description.h"
 #include "server/nodes/inventory.h"
 #include "server/nodes/nodes.h"
+#include "server/registry/daemon.h"
 #include "server/site/checks.h"
 #include "server/site/handlers.h"
 #include "server/site/state_folder.h"
@@ -108,6 +109,16 @@ static void check_engine(const Server *server, const json_t *inventory, json_t *
     }
 }
 
+static void check_registry(const Server *server, json_t *checks)
+{
+    g_autofree char *program = registry_daemon_program();
+    if (!program && !server_is_single_user(server)) {
+        add_check(checks, "registry", "warning",
+                  g_strdup("images can be imported, but docker cannot push or pull them"),
+                  "install docker-registry");
+    }
+}
+
 bool list_checks(Call *call, GError **error)
 {
     const Server *server = call->server;
@@ -138,5 +149,6 @@ bool list_checks(Call *call, GError **error)
         check_fabrics(server, checks);
     }
     check_engine(server, own, checks);
+    check_registry(server, checks);
     return call_reply(call, 200, json_pack("{so sn}", "items", checks, "next"));
 }

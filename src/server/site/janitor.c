@@ -5,15 +5,18 @@
 #include "server/accounts/sessions.h"
 #include "server/environments/layers.h"
 #include "server/images/fetcher.h"
+#include "server/registry/leases.h"
 #include "server/site/state_folder.h"
 #include "server/storage/snapshots.h"
 
 #define SWEEP_INTERVAL_US G_TIME_SPAN_HOUR
+#define PRUNE_RETRY_US (250 * G_TIME_SPAN_MILLISECOND)
 
 struct Janitor {
     Server *server;
     GThread *thread;
-    GMutex lock; /* Guards what follows. */
+    bool prune_is_due; /* The thread's own. */
+    GMutex lock;       /* Guards what follows. */
     GCond woken;
     gint64 sweep_at_us;
     bool has_trash, stopping;
@@ -52,9 +55,10 @@ static bool empty_trash(const Server *server, GError **error)
 static bool await_work(Janitor *janitor, bool *sweep)
 {
     LOCK(&janitor->lock);
+    gint64 retry_us = janitor->prune_is_due ? g_get_monotonic_time() + PRUNE_RETRY_US : G_MAXINT64;
     while (!janitor->stopping && !janitor->has_trash &&
-           g_get_monotonic_time() < janitor->sweep_at_us) {
-        g_cond_wait_until(&janitor->woken, &janitor->lock, janitor->sweep_at_us);
+           g_get_monotonic_time() < MIN(janitor->sweep_at_us, retry_us)) {
+        g_cond_wait_until(&janitor->woken, &janitor->lock, MIN(janitor->sweep_at_us, retry_us));
     }
     janitor->has_trash = false;
     *sweep = g_get_monotonic_time() >= janitor->sweep_at_us;
@@ -64,13 +68,17 @@ static bool await_work(Janitor *janitor, bool *sweep)
     return !janitor->stopping;
 }
 
-static bool tidy(const Server *server, bool sweep, GError **error)
+static bool tidy(Janitor *janitor, bool sweep, GError **error)
 {
+    const Server *server = janitor->server;
+    bool prune = sweep || janitor->prune_is_due;
+    janitor->prune_is_due = false;
     return empty_trash(server, error) &&
            (!sweep || (writer_run(server->writer, snapshots_expire, NULL, error) &&
                        writer_run(server->writer, sessions_expire, NULL, error) &&
                        writer_run(server->writer, layers_sweep, NULL, error) &&
-                       fetcher_prune(server->fetcher, error)));
+                       writer_run(server->writer, leases_expire, NULL, error))) &&
+           (!prune || fetcher_prune(server->fetcher, &janitor->prune_is_due, error));
 }
 
 static void *work(void *data)
@@ -78,7 +86,7 @@ static void *work(void *data)
     Janitor *janitor = data;
     for (bool sweep = false; await_work(janitor, &sweep);) {
         g_autoptr(GError) error = NULL;
-        if (!tidy(janitor->server, sweep, &error)) {
+        if (!tidy(janitor, sweep, &error)) {
             g_message("tidying is put off: %s", error->message);
         }
     }
@@ -128,4 +136,9 @@ bool janitor_discard(Txn *txn, const char *path, GError **error)
 void janitor_sweep_after_commit(Txn *txn)
 {
     txn_after_commit(txn, wake, GINT_TO_POINTER(true), NULL);
+}
+
+void janitor_sweep(Server *server)
+{
+    wake(server, GINT_TO_POINTER(true));
 }

@@ -13,3 +13,4 @@ bool janitor_discard(Txn *txn, const char *path, GError **error);
 
 /* Brings forward the hourly search for unused snapshots and images. */
 void janitor_sweep_after_commit(Txn *txn);
+void janitor_sweep(Server *server);

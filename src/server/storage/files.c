@@ -3,6 +3,7 @@
 #include "archive/unpack.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "server/api/download.h"
 #include "server/api/upload.h"
 #include "server/jobs/view.h"
 #include "server/storage/handlers.h"
@@ -13,7 +14,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* Checking an archive takes memory for each entry, and a small gzipped one can name billions. */
 enum {
@@ -46,16 +46,11 @@ typedef struct {
     Uid identity;
     int folder;
     char *name, *stored_name;
-    int pipe[2];
-    GThread *packer;
 } Download;
 
 static void download_free(void *data)
 {
     Download *download = data;
-    fd_close(&download->pipe[0]);
-    g_clear_pointer(&download->packer, g_thread_join);
-    fd_close(&download->pipe[1]);
     fd_close(&download->folder);
     g_free(download->name);
     g_free(download->stored_name);
@@ -63,29 +58,12 @@ static void download_free(void *data)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Download, download_free)
 
-/* Returns non-NULL if the archive is whole. */
-static void *pack(void *data)
+static bool pack(void *data, int fd, GError **error)
 {
-    Download *download = data;
-    auto_fd int output = fd_steal(&download->pipe[1]);
-    g_autoptr(GError) error = NULL;
+    const Download *download = data;
     g_auto(Tenant) tenant = {0};
-    if (!tenant_become(&tenant, download->server, download->identity, &error) ||
-        !archive_pack(download->folder, download->name, download->stored_name, output, &error)) {
-        g_message("a download was cut short: %s", error->message);
-        return NULL;
-    }
-    return download;
-}
-
-static ssize_t read_packed(void *data, void *buffer, size_t size)
-{
-    Download *download = data;
-    ssize_t count = read(download->pipe[0], buffer, size);
-    if (count == 0 && download->packer && !g_thread_join(g_steal_pointer(&download->packer))) {
-        return -1;
-    }
-    return count;
+    return tenant_become(&tenant, download->server, download->identity, error) &&
+           archive_pack(download->folder, download->name, download->stored_name, fd, error);
 }
 
 /* Finds what is to be packed now, while a failure can still be explained. */
@@ -118,20 +96,11 @@ bool download_files(Call *call, GError **error)
         return false;
     }
     g_autoptr(Download) download = g_new(Download, 1);
-    *download = (Download){call->server, job->identity, .folder = -1, .pipe = {-1, -1}};
+    *download = (Download){call->server, job->identity, .folder = -1};
     if (!locate(download, top, path, error)) {
         return fail_within(error, "job %" PRId64 ": ", job->id);
     }
-    if (pipe2(download->pipe, O_CLOEXEC) < 0) {
-        return fail_errno(error, "cannot start the download");
-    }
-    download->packer = g_thread_try_new("pack", pack, download, error);
-    if (!download->packer) {
-        return false;
-    }
-    http_respond_stream(call->http, "application/x-tar", read_packed, g_steal_pointer(&download),
-                        download_free);
-    return true;
+    return call_reply_tar(call, pack, g_steal_pointer(&download), download_free, error);
 }
 
 static bool unpack_into(Call *call, Uid identity, int top, const char *path, GError **error)

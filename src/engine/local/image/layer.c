@@ -1,11 +1,11 @@
 #include "engine/local/image/layer.h"
 
+#include "archive/overlay.h"
 #include "archive/whiteout.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/file.h"
-#include "engine/image/digest.h"
-#include "engine/image/tar.h"
+#include "engine/image/layer_walk.h"
 #include "os/in_root.h"
 
 #include <errno.h>
@@ -17,18 +17,10 @@
 
 #define PERMISSION_BITS 01777
 
-enum {
-    ENTRIES_MAX = 5000000,
-    RECORD_BYTES = 512,
-};
-
-/* The digest is of the plain tar, so one reader decompresses and a second parses what it gives. */
 typedef struct {
-    Tar *decompressor;
-    Hasher *hasher;
-    char *block;
-    int64_t size_bytes; /* Given so far. */
-} Stream;
+    int root;
+    int64_t size_bytes;
+} Target;
 
 /* A name in a folder of the layer. */
 typedef struct {
@@ -42,26 +34,6 @@ static void place_clear(Place *place)
     g_free(place->name);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
-
-static la_ssize_t read_stream(Tar *tar, void *data, const void **block)
-{
-    Stream *stream = data;
-    la_ssize_t count = archive_read_data(stream->decompressor, stream->block, TAR_BLOCK_BYTES);
-    if (count < 0) {
-        archive_copy_error(tar, stream->decompressor);
-        return count;
-    }
-    hasher_add(stream->hasher, stream->block, count);
-    /* `umoci insert` ends a layer at its last file's last byte, and libarchive insists on whole
-     * records. A layer that really was cut short still fails its digest. */
-    if (count == 0 && stream->size_bytes % RECORD_BYTES != 0) {
-        count = RECORD_BYTES - stream->size_bytes % RECORD_BYTES;
-        memset(stream->block, 0, count);
-    }
-    stream->size_bytes += count;
-    *block = stream->block;
-    return count;
-}
 
 static bool mark_opaque(int parent, const char *name)
 {
@@ -118,9 +90,6 @@ static int open_or_make_folder(int root, const char *path)
 static bool find_place(int root, const char *path, Place *place, GError **error)
 {
     g_autofree char *slashed = g_strconcat("/./", path, "/", NULL);
-    if (strstr(slashed, "/../")) {
-        return fail(error, ERROR_INVALID, "the path leads out of the image");
-    }
     g_autofree char *canonical = g_canonicalize_filename(slashed, NULL);
     g_autofree char *parent = g_path_get_dirname(canonical);
     place->name = g_str_equal(canonical, "/") ? g_strdup(".") : g_path_get_basename(canonical);
@@ -216,8 +185,10 @@ static bool make_node(Tar *tar, TarEntry *entry, const Place *place, GError **er
     return result == 0 || fail_errno(error, "cannot make it");
 }
 
-static bool unpack_entry(Tar *tar, TarEntry *entry, int root, GError **error)
+static bool unpack_entry(Tar *tar, TarEntry *entry, void *data, GError **error)
 {
+    Target *target = data;
+    int root = target->root;
     g_auto(Place) place = {.folder = -1};
     if (!find_place(root, archive_entry_pathname(entry), &place, error)) {
         return false;
@@ -232,38 +203,8 @@ static bool unpack_entry(Tar *tar, TarEntry *entry, int root, GError **error)
     if (type != AE_IFREG && type != AE_IFDIR && type != AE_IFLNK && type != AE_IFIFO) {
         return true;
     }
+    target->size_bytes += type == AE_IFREG ? archive_entry_size(entry) : 0;
     return make_node(tar, entry, &place, error) && set_attributes(entry, &place, error);
-}
-
-static bool unpack_entries(Tar *tar, int root, int64_t *size_bytes, GError **error)
-{
-    for (int count = 0; count < ENTRIES_MAX; count++) {
-        TarEntry *entry = NULL;
-        if (!tar_next(tar, &entry, error)) {
-            return false;
-        }
-        if (!entry) {
-            return true;
-        }
-        if (!unpack_entry(tar, entry, root, error)) {
-            g_autofree char *name = g_utf8_make_valid(archive_entry_pathname(entry), -1);
-            return fail_within(error, "%s: ", name);
-        }
-        *size_bytes += archive_entry_filetype(entry) == AE_IFREG ? archive_entry_size(entry) : 0;
-    }
-    return fail(error, ERROR_TOO_LARGE, "it has more than %d files", ENTRIES_MAX);
-}
-
-static bool verify(Tar *tar, Stream *stream, const char *diff_id, GError **error)
-{
-    /* The padding after the last entry counts too. */
-    const void *block = NULL;
-    for (la_ssize_t count; (count = read_stream(tar, stream, &block)) != 0;) {
-        if (count < 0) {
-            return tar_fail(tar, error);
-        }
-    }
-    return hasher_check(stream->hasher, diff_id, error);
 }
 
 bool layer_unpack(const char *blob, const char *diff_id, const char *folder, int64_t *size_bytes,
@@ -273,22 +214,28 @@ bool layer_unpack(const char *blob, const char *diff_id, const char *folder, int
     if (root < 0) {
         return fail_errno(error, "cannot open %s", folder);
     }
-    g_autoptr(Tar) decompressor = tar_open_raw(blob, error);
-    if (!decompressor) {
+    Target target = {root};
+    if (!layer_walk(blob, diff_id, unpack_entry, &target, error)) {
         return false;
     }
-    g_autoptr(Hasher) hasher = hasher_new();
-    g_autofree char *block = g_malloc(TAR_BLOCK_BYTES);
-    Stream stream = {decompressor, hasher, block};
-    g_autoptr(Tar) tar = archive_read_new();
-    archive_read_support_format_tar(tar);
-    if (archive_read_open(tar, &stream, NULL, read_stream, NULL) != ARCHIVE_OK) {
-        return tar_fail(tar, error);
-    }
-    int64_t size = 0;
-    if (!unpack_entries(tar, root, &size, error) || !verify(tar, &stream, diff_id, error)) {
-        return false;
-    }
-    *size_bytes = size;
+    *size_bytes = target.size_bytes;
     return true;
+}
+
+static WalkVerdict pack_entry(const WalkEntry *entry, void *packer, GError **error)
+{
+    bool packed = S_ISFIFO(entry->status.st_mode) || overlay_pack(packer, entry, error);
+    return packed ? WALK_CONTINUE : WALK_FAILED;
+}
+
+bool layer_pack(const char *folder, const char *blob, GError **error)
+{
+    auto_fd int root = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    auto_fd int fd = open(blob, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (root < 0 || fd < 0) {
+        return fail_errno(error, "cannot pack %s", folder);
+    }
+    g_autoptr(Packer) packer = packer_new(&(PackTarget){.fd = fd, .as_layer = true}, error);
+    return packer && tree_walk_all(root, ".", ".", pack_entry, packer, error) &&
+           packer_finish(packer, error);
 }

@@ -16,3 +16,6 @@ bool layer_unpack(const char *blob, const char *diff_id, const char *folder, int
 
 /* Whether an unpacked layer hides all beneath it, which overlayfs does not notice by itself. */
 bool layer_is_opaque(const char *folder);
+
+/* Writes a plain tar of an unpacked layer. It has the same files, but another digest. */
+bool layer_pack(const char *folder, const char *blob, GError **error);

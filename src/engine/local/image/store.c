@@ -1,6 +1,6 @@
 /* On disk:
  *
- *   manifests/HEX     an image: its variables, and the digests of its layers
+ *   manifests/HEX     an image: its variables and other settings, and the digests of its layers
  *   layers/HEX/tree   a layer, by the digest of its plain tar; `size` beside it counts its bytes
  *   scratch/          work in progress, emptied at each start
  *
@@ -13,9 +13,8 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "engine/image/digest.h"
-#include "engine/image/manifest.h"
+#include "engine/image/layer_walk.h"
 #include "engine/image/registry.h"
-#include "engine/image/saved.h"
 #include "engine/image/scratch.h"
 #include "engine/local/image/layer.h"
 #include "os/small_file.h"
@@ -82,6 +81,13 @@ static json_t *load_record(const ImageStore *store, const char *digest)
     return text ? json_loads(text, 0, NULL) : NULL;
 }
 
+/* Its digest is in a registry that is open to all, so knowing that is enough to have it. */
+static bool was_pulled(const ImageStore *store, const char *digest)
+{
+    g_autoptr(json_t) record = load_record(store, digest);
+    return json_get_bool(record, "pulled");
+}
+
 static bool describe(const ImageStore *store, const char *digest, ImageInfo *info)
 {
     g_autoptr(json_t) record = load_record(store, digest);
@@ -91,14 +97,15 @@ static bool describe(const ImageStore *store, const char *digest, ImageInfo *inf
     return record;
 }
 
-/* Unpacks a layer into `scratch`, unless it is there or in the store already. */
-static bool stage_layer(const ImageStore *store, const char *scratch, const char *diff_id,
-                        const char *blob, GError **error)
+/* Unpacks a layer into `scratch`. One that is there or in the store already is only checked. */
+static bool stage_layer(const ImageStore *store, const char *scratch, const Manifest *manifest,
+                        size_t index, GError **error)
 {
+    const char *diff_id = manifest->diff_ids[index], *blob = manifest->blobs[index];
     g_autofree char *held = g_build_filename(store->layers, digest_hex(diff_id), NULL);
     g_autofree char *staged = g_build_filename(scratch, digest_hex(diff_id), NULL);
     if (access(held, F_OK) == 0 || access(staged, F_OK) == 0) {
-        return true;
+        return manifest->proven[index] || layer_walk(blob, diff_id, NULL, NULL, error);
     }
     g_autofree char *tree = g_build_filename(staged, "tree", NULL);
     int64_t size = 0;
@@ -125,7 +132,7 @@ static bool publish_layer(const ImageStore *store, const char *scratch, const ch
 }
 
 static bool publish(const ImageStore *store, const char *scratch, const Manifest *manifest,
-                    GError **error)
+                    bool pulled, GError **error)
 {
     auto_fd int disk = open(scratch, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (disk < 0 || syncfs(disk) < 0) {
@@ -137,26 +144,31 @@ static bool publish(const ImageStore *store, const char *scratch, const Manifest
             return false;
         }
     }
-    g_autoptr(json_t) record =
-        json_pack("{s:i, s:I, s:o, s:o}", "version", 1, "size_bytes", (json_int_t)size, "env",
-                  json_from_strv(manifest->env), "layers", json_from_strv(manifest->diff_ids));
+    g_autoptr(json_t) config = manifest_load_json(manifest->config, manifest->digest, error);
+    if (!config) {
+        return false;
+    }
+    g_autoptr(json_t) record = json_pack(
+        "{si sb sI so so sO*}", "version", 1, "pulled", pulled, "size_bytes", (json_int_t)size,
+        "env", json_from_strv(manifest->env), "layers", json_from_strv(manifest->diff_ids),
+        "settings", json_object_get(config, "config"));
     g_autofree char *text = json_encode(record);
     g_autofree char *path = g_build_filename(store->manifests, digest_hex(manifest->digest), NULL);
     return folder_sync(store->layers, error) && file_write(path, text, strlen(text), 0600, error);
 }
 
-static bool add(const ImageStore *store, const char *scratch, const Manifest *manifest,
+static bool add(const ImageStore *store, const char *scratch, const Manifest *manifest, bool pulled,
                 ImageInfo *info, GError **error)
 {
-    if (describe(store, manifest->digest, info)) {
-        return true;
-    }
     for (size_t i = 0; manifest->diff_ids[i]; i++) {
-        if (!stage_layer(store, scratch, manifest->diff_ids[i], manifest->blobs[i], error)) {
+        if (!stage_layer(store, scratch, manifest, i, error)) {
             return fail_within(error, "layer %zu of the image: ", i + 1);
         }
     }
-    return publish(store, scratch, manifest, error) &&
+    if (!pulled && describe(store, manifest->digest, info)) {
+        return true;
+    }
+    return publish(store, scratch, manifest, pulled, error) &&
            (describe(store, manifest->digest, info) ||
             fail(error, ERROR_INTERNAL, "cannot read back the image %s", manifest->digest));
 }
@@ -171,33 +183,68 @@ bool image_store_pull(ImageStore *store, const char *reference, bool insecure, I
         return false;
     }
     g_auto(Claim) claim G_GNUC_UNUSED = claim_take(store, digest);
-    if (describe(store, digest, info)) {
+    if (was_pulled(store, digest) && describe(store, digest, info)) {
         return true;
     }
     /* If the tag has moved meanwhile, the newer image is the one that is added. */
     g_autoptr(GHashTable) files = registry_download(&request, error);
     g_autoptr(Manifest) manifest = files ? manifest_read(files, error) : NULL;
-    return manifest && add(store, scratch, manifest, info, error);
+    return manifest && add(store, scratch, manifest, true, info, error);
 }
 
-bool image_store_import(ImageStore *store, const char *archive, ImageInfo *info, GError **error)
+bool image_store_import(ImageStore *store, const Manifest *manifest, ImageInfo *info,
+                        GError **error)
 {
     g_autoptr(ImageScratch) scratch = image_scratch_new(store->scratch, error);
-    g_autoptr(GHashTable) files = scratch ? saved_image_extract(archive, scratch, error) : NULL;
-    g_autoptr(Manifest) manifest = files ? manifest_read(files, error) : NULL;
-    if (!manifest) {
-        return false;
-    }
     g_auto(Claim) claim G_GNUC_UNUSED = claim_take(store, manifest->digest);
-    return add(store, scratch, manifest, info, error);
+    return scratch && add(store, scratch, manifest, false, info, error);
+}
+
+static json_t *require_record(const ImageStore *store, const char *digest, GError **error)
+{
+    json_t *record = load_record(store, digest);
+    if (!record) {
+        error_set(error, ERROR_NOT_FOUND,
+                  "the image %s is not on this machine; pull or import it again", digest);
+    }
+    return record;
+}
+
+/* Returns the digest of the tar that it writes. */
+static char *export_layer(const ImageStore *store, const char *diff_id, const char *blob,
+                          GError **error)
+{
+    g_autofree char *tree = g_build_filename(store->layers, digest_hex(diff_id), "tree", NULL);
+    return layer_pack(tree, blob, error) ? digest_of_file(blob, error) : NULL;
+}
+
+Manifest *image_store_export(ImageStore *store, const ImageExport *wanted, GError **error)
+{
+    g_autoptr(json_t) record = require_record(store, wanted->digest, error);
+    if (!record) {
+        return NULL;
+    }
+    g_auto(GStrv) held = json_to_strv(json_object_get(record, "layers"));
+    g_auto(GStrv) blobs = g_new0(char *, g_strv_length(held) + 1);
+    g_auto(GStrv) diff_ids = g_new0(char *, g_strv_length(held) + 1);
+    for (size_t i = 0; held[i]; i++) {
+        blobs[i] = g_strdup_printf("%s/layer-%zu", wanted->folder, i);
+        if (!(diff_ids[i] = export_layer(store, held[i], blobs[i], error))) {
+            return NULL;
+        }
+    }
+    json_t *settings = json_incref(json_object_get(record, "settings"))
+                           ?: json_pack("{sO}", "Env", json_object_get(record, "env"));
+    g_autoptr(json_t) config = json_pack("{ss ss so s{ss so}}", "os", "linux", "architecture",
+                                         manifest_architecture(), "config", settings, "rootfs",
+                                         "type", "layers", "diff_ids", json_from_strv(diff_ids));
+    return manifest_compose(config, blobs, wanted->folder, error);
 }
 
 Image *image_store_get(ImageStore *store, const char *digest, GError **error)
 {
-    g_autoptr(json_t) record = load_record(store, digest);
+    g_autoptr(json_t) record = require_record(store, digest, error);
     if (!record) {
-        error_set(error, ERROR_NOT_FOUND,
-                  "the image %s is not on this machine; pull or import it again", digest);
         return NULL;
     }
     g_auto(GStrv) diff_ids = json_to_strv(json_object_get(record, "layers"));

@@ -1,15 +1,6 @@
-#include "cli/commands/all.h"
+#include "cli/api.h"
+#include "cli/commands/image/verbs.h"
 #include "cli/image_archive.h"
-#include "cli/resource.h"
-
-static const Resource images = {
-    "image",
-    "/images",
-    COLUMNS({"name", "name"}, {"size", "size_bytes", cell_size}, {"age", "created_at", cell_age},
-            {"digest", "digest"}),
-    COLUMNS({"name", "name"}, {"digest", "digest"}, {"archive SHA-256", "archive_sha256"},
-            {"size", "size_bytes", cell_size}, {"imported", "created_at", cell_time}),
-};
 
 /* "My Trainer.tar.gz" gives "my-trainer". */
 static char *name_after_file(const char *path)
@@ -34,7 +25,7 @@ static bool import(Cli *cli, GError **error)
     return true;
 }
 
-static const Command import_verb = {
+const Command image_import_verb = {
     .name = "import",
     .summary = "Import a docker or OCI archive",
     .operands = "FILE",
@@ -44,31 +35,4 @@ static const Command import_verb = {
     .examples = EXAMPLES({"Bring an image from docker",
                           "docker save trainer -o trainer.tar && berth image import trainer.tar"}),
     .run = import,
-};
-
-static const Command ls_verb = {
-    LS_VERB(images),
-    .summary = "List your imported images",
-    .examples = EXAMPLES({"What can --image name?", "berth image ls"}),
-};
-
-static const Command show_verb = {
-    SHOW_VERB(images),
-    .summary = "Show an image",
-    .operands = "IMAGE",
-    .examples = EXAMPLES({"Find its digest", "berth image show trainer"}),
-};
-
-static const Command rm_verb = {
-    RM_VERB(images),
-    .summary = "Remove images",
-    .operands = "IMAGE...",
-    .description = "The layers go once no job refers to them.",
-    .examples = EXAMPLES({"Remove an old version", "berth image rm trainer:v1"}),
-};
-
-const Command image_command = {
-    .name = "image",
-    .summary = "Import and list container images",
-    .verbs = VERBS(&import_verb, &ls_verb, &show_verb, &rm_verb),
 };

@@ -1,0 +1,163 @@
+#include "server/accounts/groups.h"
+#include "server/accounts/users.h"
+#include "server/api/page.h"
+#include "server/images/handlers.h"
+#include "server/images/repository.h"
+#include "server/live/live.h"
+#include "server/site/janitor.h"
+
+/* clang-format off */
+#define REPOSITORY_SELECT                                                                          \
+    "SELECT r.*, u.name AS user_name, g.name AS group_name, " REPOSITORY_LEVEL("$3") " AS level,"  \
+    " (SELECT count(*) FROM image_versions WHERE repository_id = r.id) AS versions,"               \
+    " (SELECT max(created_ms) FROM image_versions WHERE repository_id = r.id) AS updated_ms,"      \
+    " (SELECT sum(size_bytes) FROM (SELECT max(size_bytes) AS size_bytes FROM image_holdings"      \
+    " WHERE repository_id = r.id GROUP BY digest) AS blobs) AS stored_bytes"                       \
+    " FROM image_repositories r LEFT JOIN users u ON u.id = r.user_id"                             \
+    " LEFT JOIN user_groups g ON g.id = r.group_id"
+/* clang-format on */
+
+static const char *const right_names[] = {"none", "pull", "push", "own"};
+
+static json_t *list_shares(Db *db, int64_t repository, GError **error)
+{
+    g_autoptr(Rows) rows =
+        db_query(db,
+                 "SELECT u.name AS user_name, g.name AS group_name, s.level FROM image_shares s"
+                 " LEFT JOIN users u ON u.id = s.user_id LEFT JOIN user_groups g"
+                 " ON g.id = s.group_id WHERE repository_id = $1 ORDER BY coalesce(u.name, g.name)",
+                 WITH(INT(repository)), error);
+    json_t *shares = rows ? json_array() : NULL;
+    while (rows && rows_next(rows)) {
+        json_array_append_new(shares,
+                              json_pack("{ss? ss? ss}", "user", rows_text(rows, "user_name"),
+                                        "group", rows_text(rows, "group_name"), "access",
+                                        right_names[rows_integer(rows, "level")]));
+    }
+    return shares;
+}
+
+/* Only its owners see whom it is shared with. */
+static json_t *repository_to_json(Db *db, Rows *row, void *data, GError **error)
+{
+    const Actor *actor = data;
+    Right right = actor->administrator ? RIGHT_OWN : (Right)rows_integer(row, "level");
+    json_t *shares =
+        right == RIGHT_OWN ? list_shares(db, rows_integer(row, "id"), error) : json_array();
+    return json_pack("{ss ss? ss? sb ss so sI sI so}", "name", rows_text(row, "name"), "user",
+                     rows_text(row, "user_name"), "group", rows_text(row, "group_name"), "public",
+                     (int)rows_integer(row, "is_public"), "access", right_names[right], "shares",
+                     shares, "versions", (json_int_t)rows_integer(row, "versions"), "stored_bytes",
+                     (json_int_t)rows_integer(row, "stored_bytes"), "updated_at",
+                     json_time(rows_integer(row, "updated_ms")));
+}
+
+bool list_repositories(Call *call, GError **error)
+{
+    const Listing listing = {
+        .key = PAGE_BY_NAME,
+        .sql = "SELECT * FROM (" REPOSITORY_SELECT ") AS listed"
+               " WHERE (level > 0 OR $4 = 1) AND name > $1 ORDER BY name LIMIT $2",
+        .values = WITH(INT(call->actor.user_id), INT(call->actor.administrator)),
+        .to_json = repository_to_json,
+        .data = &call->actor,
+    };
+    return call_reply_page(call, &listing, error);
+}
+
+bool get_repository(Call *call, GError **error)
+{
+    g_auto(DbReader) reader = db_read(call->server->readers, error);
+    Repository found;
+    if (!reader.db ||
+        !repository_find_short(reader.db, &call->actor, call->name, RIGHT_PULL, &found, error)) {
+        return false;
+    }
+    g_autoptr(Rows) row = db_query_one(reader.db, REPOSITORY_SELECT " WHERE r.id = $1 LIMIT $2",
+                                       WITH(INT(found.id), INT(1), INT(call->actor.user_id)), error,
+                                       "%s has gone", found.name);
+    return row && call_reply(call, 200, repository_to_json(reader.db, row, &call->actor, error));
+}
+
+typedef struct {
+    const Call *call;
+    bool is_public;
+    char *user, *group;
+    int access; /* A Right. */
+} Sharing;
+
+static bool read_access(const Field *field G_GNUC_UNUSED, json_t *value, void *slot, GError **error)
+{
+    return field_choose((const char *[]){"none", "pull", "push", NULL}, value, slot, error);
+}
+
+static const Field sharing_fields[] = {
+    {"public", field_bool, offsetof(Sharing, is_public)},
+    {"user", field_text, offsetof(Sharing, user), 1, 100},
+    {"group", field_text, offsetof(Sharing, group), 1, 100},
+    {"access", read_access, offsetof(Sharing, access)},
+    {0},
+};
+
+/* `found` is the row of the user or of the group, which this takes over, or NULL after a failure.
+ */
+static bool set_share(Db *db, int64_t repository, Rows *found, bool of_group, Right right,
+                      GError **error)
+{
+    g_autoptr(Rows) account = found;
+    int64_t id = account ? rows_integer(account, "id") : 0;
+    DbValue user = INT_IF(!of_group, id), group = INT_IF(of_group, id);
+    return account &&
+           db_run(db,
+                  "DELETE FROM image_shares"
+                  " WHERE repository_id = $1 AND (user_id = $2 OR group_id = $3)",
+                  WITH(INT(repository), user, group), error) &&
+           (right == RIGHT_NONE ||
+            db_run(db,
+                   "INSERT INTO image_shares (repository_id, user_id, group_id, level)"
+                   " VALUES ($1, $2, $3, $4)",
+                   WITH(INT(repository), user, group, INT(right)), error));
+}
+
+static bool share(Txn *txn, void *data, GError **error)
+{
+    const Sharing *sharing = data;
+    const Call *call = sharing->call;
+    Db *db = txn->db;
+    Repository found;
+    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
+    return repository_find_short(db, &call->actor, call->name, RIGHT_OWN, &found, error) &&
+           (!json_has_value(call->body->root, "public") ||
+            db_run(db, "UPDATE image_repositories SET is_public = $2 WHERE id = $1",
+                   WITH(INT(found.id), INT(sharing->is_public)), error)) &&
+           (!sharing->user || set_share(db, found.id, user_find(db, sharing->user, error), false,
+                                        sharing->access, error)) &&
+           (!sharing->group || set_share(db, found.id, group_find(db, sharing->group, error), true,
+                                         sharing->access, error));
+}
+
+bool change_repository(Call *call, GError **error)
+{
+    Sharing sharing = {call, .access = RIGHT_PULL};
+    bool changed = fields_read(sharing_fields, call->body, &sharing, error) &&
+                   writer_run(call->server->writer, share, &sharing, error);
+    fields_clear(sharing_fields, &sharing);
+    return changed && get_repository(call, error);
+}
+
+static bool delete_repository(Txn *txn, void *data, GError **error)
+{
+    const Call *call = data;
+    Repository found;
+    janitor_sweep_after_commit(txn);
+    live_announce_after_commit(txn, TOPIC_ACCOUNTS);
+    return repository_find_short(txn->db, &call->actor, call->name, RIGHT_OWN, &found, error) &&
+           db_run(txn->db, "DELETE FROM image_repositories WHERE id = $1", WITH(INT(found.id)),
+                  error);
+}
+
+bool remove_repository(Call *call, GError **error)
+{
+    return writer_run(call->server->writer, delete_repository, call, error) &&
+           call_reply_done(call);
+}
