@@ -5,6 +5,8 @@
 # tls_certificate: /etc/berth/server.crt
 # tls_key: /etc/berth/server.key
 # proxies: [127.0.0.1]            # Reverse proxies, whose X-Forwarded-For is believed
+# ssh_listen: 127.0.0.1:7022      # By default on listen's address; or off
+# ssh_address: berth.example.com:22   # Where clients find that, if it is forwarded
 
 # data: /srv/berth                # Homes and working directories; by default in the state folder
 # shares: [/data, /home]          # Visible at the same path in every job
@@ -16,6 +18,8 @@
 # default_image: host
 # registries: [docker.io, ghcr.io, nvcr.io, quay.io]
 # insecure_registries: []
+# image_quota: 200G               # For each user and each group
+# builder_image: host             # Has buildah; none turns builds off
 
 # app_ports: 7500-7599            # A port for each notebook or other app that is open,
 # app_domain: apps.example.com    # or else a subdomain; see docs/apps.md
@@ -28,6 +32,8 @@
 # log_tail: 48M
 # snapshot_size_max: 512M
 # snapshot_files_max: 100000
+# environment_size_max: 50G
+# environment_save_every: 10m
 # upload_size_max: 64G
 # sample_seconds: 5
 # readings_size_max: 4G

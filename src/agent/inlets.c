@@ -25,6 +25,7 @@ struct Inlets {
     char *folder;
     uid_t owner;
     GPtrArray *open;
+    bool has_registry;
 };
 
 typedef struct {
@@ -142,6 +143,17 @@ static int listen_on_loopback(const Inlets *inlets, int launcher, int *port, GEr
     }
     *port = ntohs(address.sin_port);
     return fd_steal(&fd);
+}
+
+bool inlets_open_registry(Inlets *inlets, int launcher, GError **error)
+{
+    if (inlets->has_registry) {
+        return true;
+    }
+    int listener = listen_on_loopback(inlets, launcher, &(int){KIT_REGISTRY_PORT}, error);
+    inlets->has_registry =
+        listener >= 0 && add(inlets, listener, json_pack("{s:s}", "type", "api"));
+    return inlets->has_registry;
 }
 
 static json_t *forwarded(const json_t *request, int port)

@@ -14,6 +14,9 @@ Inlets *inlets_new(Link *link, WorkerId worker, const char *socket_folder, uid_t
 /* Opens KIT_API_SOCKET, for as long as the inlets last. */
 bool inlets_open_api(Inlets *inlets, GError **error);
 
+/* The same for KIT_REGISTRY_PORT, unless it is open. `launcher` is the launcher's connection. */
+bool inlets_open_registry(Inlets *inlets, int launcher, GError **error);
+
 /* Serves a `listen` request for as long as its channel lasts, and takes that over. `launcher` is
  * the launcher's connection, or -1. */
 void inlets_listen(Inlets *inlets, const json_t *request, int channel, int launcher);

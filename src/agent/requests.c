@@ -28,7 +28,7 @@ static void copy_flag(RecordWriter *record, const json_t *message, const char *k
     record_add_number(record, key, json_get_bool(message, key));
 }
 
-bool request_start(int connection, const json_t *message, const Outfit *outfit)
+bool request_start(int connection, const json_t *message, const Outfit *outfit, int user_namespace)
 {
     auto_record RecordWriter record = {0};
     add_list(&record, "arg", json_object_get(message, "command"));
@@ -42,7 +42,7 @@ bool request_start(int connection, const json_t *message, const Outfit *outfit)
     copy_number(&record, message, "log_tail_bytes");
     copy_flag(&record, message, "idle");
     copy_flag(&record, message, "watch_nccl");
-    return control_send_request(connection, CONTROL_START, record_written(&record), -1);
+    return control_send_request(connection, CONTROL_START, record_written(&record), user_namespace);
 }
 
 static void describe_exec(RecordWriter *record, const json_t *message)

@@ -3,7 +3,8 @@
 
 #include "agent/outfit.h"
 
-bool request_start(int connection, const json_t *message, const Outfit *outfit);
+/* `user_namespace` is a descriptor, or -1. */
+bool request_start(int connection, const json_t *message, const Outfit *outfit, int user_namespace);
 bool request_signal(int connection, int64_t number);
 
 /* Whether a channel's request is one that the launcher serves: `exec`, `tunnel` or `app`. */

@@ -201,10 +201,10 @@ bool store_has_worker(const Store *store, WorkerId id)
 }
 
 /* The path of the kit that the worker has, which is the current one if it had none. */
-static char *assign_kit(Store *store, WorkerId id, bool is_environment, GError **error)
+static char *assign_kit(Store *store, WorkerId id, bool with_programs, GError **error)
 {
     g_autofree char *link = worker_path(store, id, "kit");
-    bool needs_programs = is_environment && !g_file_test(link, G_FILE_TEST_IS_SYMLINK);
+    bool needs_programs = with_programs && !g_file_test(link, G_FILE_TEST_IS_SYMLINK);
     const char *kit = needs_programs ? environment_kit(store, error) : store->kit;
     if (!kit) {
         return NULL;
@@ -220,14 +220,14 @@ static char *assign_kit(Store *store, WorkerId id, bool is_environment, GError *
     return g_build_filename(store->kits, name, NULL);
 }
 
-bool store_make_worker(Store *store, WorkerId id, bool is_environment, WorkerFolders *folders,
+bool store_make_worker(Store *store, WorkerId id, bool with_programs, WorkerFolders *folders,
                        GError **error)
 {
     g_autofree char *top = worker_path(store, id, NULL);
     g_autofree char *socket = worker_path(store, id, "socket");
     g_autofree char *spool = worker_path(store, id, "spool");
     g_autofree char *kit =
-        make_folder(top, 0700, error) ? assign_kit(store, id, is_environment, error) : NULL;
+        make_folder(top, 0700, error) ? assign_kit(store, id, with_programs, error) : NULL;
     if (!kit || !make_folder(socket, 0755, error) || !make_folder(spool, 0700, error)) {
         return false;
     }

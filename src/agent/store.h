@@ -37,7 +37,7 @@ json_t *store_list_workers(const Store *store);
 bool store_has_worker(const Store *store, WorkerId id);
 
 /* Makes whichever of a worker's folders are missing. */
-bool store_make_worker(Store *store, WorkerId id, bool is_environment, WorkerFolders *folders,
+bool store_make_worker(Store *store, WorkerId id, bool with_programs, WorkerFolders *folders,
                        GError **error);
 
 bool store_set_log_cap(Store *store, WorkerId id, int64_t bytes, GError **error);

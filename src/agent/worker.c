@@ -9,6 +9,7 @@
 #include "agent/requests.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "os/user_namespace.h"
 #include "wire/frames.h"
 #include "wire/segments.h"
 #include "wire/status.h"
@@ -39,7 +40,9 @@ struct Worker {
     bool told_to_start; /* The launcher that is connected now. */
     int64_t started_at_ms;
     bool isolated;
-    uid_t uid; /* If it is isolated. */
+    uid_t uid; /* These two if it is isolated. */
+    gid_t gid;
+    bool builds;
 
     /* For a launcher that has yet to find a new agent. */
     GQueue waiting_execs;
@@ -146,6 +149,11 @@ static void on_state(int64_t started_at_ms, Record state, void *data)
     if (record_text(state, "nccl_on_sockets")) {
         report_sockets(worker);
     }
+    g_autoptr(GError) error = NULL;
+    if (worker->builds &&
+        !inlets_open_registry(worker->inlets, port_connection(worker->port), &error)) {
+        report_failure(worker, error);
+    }
     outfit_connect(worker->outfit, port_connection(worker->port), state);
     feed_nudge(worker->feed);
     pass_waiting_execs(worker);
@@ -177,13 +185,13 @@ static void close_port(Worker *worker)
     g_queue_clear_full(&worker->waiting_execs, waiting_exec_free);
 }
 
-static bool open_spool(Worker *worker, bool is_environment, GError **error)
+static bool open_spool(Worker *worker, bool with_programs, GError **error)
 {
     if (worker->spool >= 0) {
         return true;
     }
     worker_folders_clear(&worker->folders);
-    if (!store_make_worker(worker->context->store, worker->id, is_environment, &worker->folders,
+    if (!store_make_worker(worker->context->store, worker->id, with_programs, &worker->folders,
                            error)) {
         return false;
     }
@@ -200,7 +208,8 @@ static bool open_port(Worker *worker, const json_t *message, GError **error)
     }
     bool isolated = worker->isolated = json_get_bool(message, "isolated");
     uid_t uid = worker->uid = isolated ? json_get_integer(message, "uid") : -1;
-    gid_t gid = isolated ? json_get_integer(message, "gid") : -1;
+    worker->builds = json_get_bool(message, "builds");
+    gid_t gid = worker->gid = isolated ? json_get_integer(message, "gid") : -1;
     if (fchown(worker->spool, uid, gid) < 0) {
         return fail_errno(error, "cannot give %s to uid %u", worker->folders.spool, uid);
     }
@@ -233,9 +242,9 @@ Worker *worker_new(const WorkerContext *context, WorkerId id)
 
 void worker_prepare(Worker *worker, const json_t *message)
 {
+    bool needs_programs = json_get_bool(message, "environment") || json_get_bool(message, "builds");
     g_autoptr(GError) error = NULL;
-    if (!open_spool(worker, json_get_bool(message, "environment"), &error) ||
-        !open_port(worker, message, &error)) {
+    if (!open_spool(worker, needs_programs, &error) || !open_port(worker, message, &error)) {
         report_failure(worker, error);
         return;
     }
@@ -274,8 +283,13 @@ static bool pass_start(Worker *worker, const json_t *message, GError **error)
                            error)) {
         return false;
     }
+    bool enters = json_get_bool(message, "user_namespace");
+    auto_fd int namespace = enters ? user_namespace_new(worker->uid, worker->gid, error) : -1;
+    if (enters && namespace < 0) {
+        return false;
+    }
     /* A launcher that has just gone is no failure of ours; the engine will tell of its end. */
-    return request_start(port_connection(worker->port), message, worker->outfit) ||
+    return request_start(port_connection(worker->port), message, worker->outfit, namespace) ||
            errno == EPIPE || errno == ECONNRESET ||
            fail_errno(error, "cannot pass the command to the launcher");
 }

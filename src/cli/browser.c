@@ -1,6 +1,7 @@
 #include "cli/browser.h"
 
 #include "base/file.h"
+#include "cli/settings.h"
 
 #include <string.h>
 #include <unistd.h>

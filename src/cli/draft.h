@@ -7,7 +7,7 @@
 /* Those that an environment takes too. */
 /* clang-format off */
 #define RESOURCE_FLAGS                                                                             \
-    {"image", "IMAGE", "host, an imported image, a registry reference, or an archive file",        \
+    {"image", "IMAGE", "host, a preset, an image here or in a registry, or an archive file",        \
      .key = "image"},                                                                              \
     {"gpus", "COUNT", "GPUs, or a fraction of one such as 0.25", .key = "gpus"},                   \
     {"gpu-memory", "SIZE", "A part of one card, by its memory, such as 4G", .key = "gpu_memory"},  \

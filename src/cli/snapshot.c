@@ -3,6 +3,7 @@
 #include "archive/pack.h"
 #include "base/fd.h"
 #include "base/units.h"
+#include "cli/docker_ignore.h"
 #include "cli/ignore.h"
 #include "cli/progress.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     struct stat login; /* The saved token stays here even if a home folder is uploaded. */
     int64_t bytes_max, entries_max;
 
+    const DockerIgnore *of_build; /* Else the next one counts. */
     Ignore *ignore;
     int64_t bytes, entries;
     GArray *parts;  /* While weighing. */
@@ -75,11 +77,12 @@ static bool fail_too_large(const Snapshot *snapshot, GError **error)
         g_string_append_printf(text, part->entries > 1 ? " (%" PRId64 " files)\n" : "\n",
                                part->entries - 1);
     }
-    return fail(error, ERROR_TOO_LARGE,
-                "%s is too large to upload: it holds %sList what the job does not need in "
-                ".berthignore, choose another folder with --workdir, keep large data under a "
-                "shared path, or run with --no-upload.",
-                snapshot->folder, text->str);
+    return fail(error, ERROR_TOO_LARGE, "%s is too large to upload: it holds %s%s",
+                snapshot->folder, text->str,
+                snapshot->of_build
+                    ? "List what the build does not need in .dockerignore."
+                    : "List what the job does not need in .berthignore, choose another folder with "
+                      "--workdir, keep large data under a shared path, or run with --no-upload.");
 }
 
 static bool weigh(Snapshot *snapshot, const WalkEntry *entry, int64_t bytes, GError **error)
@@ -103,8 +106,10 @@ static WalkVerdict visit(const WalkEntry *entry, void *data, GError **error)
     const struct stat *status = &entry->status;
     WalkEntry stored = *entry;
     stored.path += strlen("./");
-    bool ignored = false;
-    if (!ignore_judge(snapshot->ignore, stored.path, S_ISDIR(status->st_mode), &ignored, error)) {
+    bool ignored = false, is_folder = S_ISDIR(status->st_mode);
+    if (snapshot->of_build) {
+        ignored = docker_ignore_leaves_out(snapshot->of_build, stored.path, is_folder);
+    } else if (!ignore_judge(snapshot->ignore, stored.path, is_folder, &ignored, error)) {
         return WALK_FAILED;
     }
     if (ignored ||
@@ -130,9 +135,9 @@ static bool walk(Snapshot *snapshot, GError **error)
         return ignore != NULL;
     }
     if (error_code(problem) == ERROR_FORBIDDEN || error_code(problem) == ERROR_CONFLICT) {
-        return fail(error, error_code(problem),
-                    "cannot upload %s: %s; .berthignore can leave it out", snapshot->folder,
-                    problem->message);
+        return fail(error, error_code(problem), "cannot upload %s: %s; %s can leave it out",
+                    snapshot->folder, problem->message,
+                    snapshot->of_build ? ".dockerignore" : ".berthignore");
     }
     g_propagate_error(error, g_steal_pointer(&problem));
     return false;
@@ -186,7 +191,7 @@ static char *send_archive(Cli *cli, const Snapshot *snapshot, const PackTarget *
     return g_strdup(id);
 }
 
-char *snapshot_upload(Cli *cli, const char *folder, GError **error)
+char *snapshot_upload(Cli *cli, const char *folder, const char *dockerfile, GError **error)
 {
     const json_t *info = api_info(cli, error);
     if (!info) {
@@ -197,7 +202,12 @@ char *snapshot_upload(Cli *cli, const char *folder, GError **error)
         error_set_errno(error, "cannot upload the folder %s", folder);
         return NULL;
     }
+    g_autoptr(DockerIgnore) of_build = NULL;
+    if (dockerfile && !(of_build = docker_ignore_new(folder, dockerfile, error))) {
+        return NULL;
+    }
     Snapshot snapshot = {
+        .of_build = of_build,
         .folder = folder,
         .folder_fd = folder_fd,
         .bytes_max = json_get_integer(info, "snapshot_bytes_max"),

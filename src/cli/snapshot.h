@@ -3,5 +3,6 @@
 
 #include "cli/api.h"
 
-/* `folder` is a real path. Gives the snapshot's id. */
-char *snapshot_upload(Cli *cli, const char *folder, GError **error);
+/* `folder` is a real path. With a `dockerfile`, which is within it, Docker's rules say what is left
+ * out. Gives the snapshot's id. */
+char *snapshot_upload(Cli *cli, const char *folder, const char *dockerfile, GError **error);

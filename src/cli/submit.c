@@ -5,6 +5,7 @@
 #include "cli/follow.h"
 #include "cli/image_archive.h"
 #include "cli/snapshot.h"
+#include "spec/build.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -64,8 +65,10 @@ static bool is_shared(const json_t *info, const char *folder)
 static bool upload_code(Cli *cli, JobSpec *spec, GError **error)
 {
     g_autofree char *folder = g_steal_pointer(&spec->workdir);
+    const char *dockerfile =
+        spec->build ? json_get_text(spec->build, "dockerfile") ?: BUILD_DEFAULT_FILE : NULL;
     return arguments_have(cli->arguments, "no-upload") ||
-           (spec->snapshot = snapshot_upload(cli, folder, error));
+           (spec->snapshot = snapshot_upload(cli, folder, dockerfile, error));
 }
 
 static bool send_code(Cli *cli, Draft *draft, GError **error)
@@ -79,7 +82,7 @@ static bool send_code(Cli *cli, Draft *draft, GError **error)
     /* A folder that is missing here may still be one of the server's. */
     replace(&spec->workdir, g_canonicalize_filename(realpath(path, real) ? real : path, NULL));
     g_clear_pointer(&spec->snapshot, g_free);
-    return is_shared(cli->info, spec->workdir) || upload_code(cli, spec, error);
+    return (!spec->build && is_shared(cli->info, spec->workdir)) || upload_code(cli, spec, error);
 }
 
 static json_t *post(Cli *cli, const Draft *draft, const char *path, GError **error)

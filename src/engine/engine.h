@@ -71,6 +71,7 @@ typedef struct {
     bool layer_window;      /* The agent will need to find its writable layer. */
     const char *kept_layer; /* Optional, and only without nodes: a folder for that layer, which
                                outlasts the container and may have an earlier one's. */
+    bool builds;            /* It has KIT_BUILD_SCRATCH, and may mount in a user namespace. */
     bool in_gang;           /* The other workers of its attempt must be able to reach it. */
     bool rdma;              /* It gets the node's RDMA devices, if there are any. */
 } ContainerSpec;

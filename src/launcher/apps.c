@@ -104,7 +104,8 @@ static void start(App *app, Record request, const char *cwd)
     app->ready = false;
     app->output[app->output_size = 0] = '\0';
     StartFailure failure = {0};
-    app->pid = MAX(launch(app, request, cwd, &failure), 0);
+    pid_t pid = launch(app, request, cwd, &failure);
+    app->pid = MAX(pid, 0);
     app->missing = failure.result == START_NOT_FOUND;
     if (!app->pid) {
         app->exit_code = exit_code_for_failure(failure.result);

@@ -91,7 +91,7 @@ static int prepare(Command *command, Record request)
     return ends[1];
 }
 
-static pid_t launch(Command *command, Record request, StartFailure *failure)
+static pid_t launch(Command *command, Record request, int user_namespace, StartFailure *failure)
 {
     auto_fd int input = open("/dev/null", O_RDONLY | O_CLOEXEC);
     auto_fd int output = input < 0 ? -1 : prepare(command, request);
@@ -103,7 +103,12 @@ static pid_t launch(Command *command, Record request, StartFailure *failure)
         return 0;
     }
     char **argv = record_list(request, "arg");
-    const Spawn program = {argv, command->cwd, .input = input, .output = output, .errors = output};
+    const Spawn program = {argv,
+                           command->cwd,
+                           .input = input,
+                           .output = output,
+                           .errors = output,
+                           .user_namespace = user_namespace};
     pid_t pid = spawn(&program, failure);
     free(argv);
     return pid;
@@ -117,10 +122,10 @@ static void record_end(Command *command, int exit_code)
     status_write(command->status_file, &command->status);
 }
 
-void command_start(Command *command, Record request)
+void command_start(Command *command, Record request, int user_namespace)
 {
     command->status.started_at_ms = now_ms(CLOCK_REALTIME);
-    command->pid = launch(command, request, &command->status.failure);
+    command->pid = launch(command, request, user_namespace, &command->status.failure);
     if (command->pid < 0) {
         record_end(command, exit_code_for_failure(command->status.failure.result));
     }

@@ -24,8 +24,9 @@ typedef struct {
 bool command_open(Command *command, const char *spool_path);
 
 /* Takes CONTROL_START's record, whose variables become the launcher's own, so that sessions get
- * them too. A failure is recorded as the command's end. An `idle` command has no process. */
-void command_start(Command *command, Record request);
+ * them too. A failure is recorded as the command's end. An `idle` command has no process.
+ * `user_namespace` is a descriptor, or -1. */
+void command_start(Command *command, Record request, int user_namespace);
 
 bool command_is_running(const Command *command);
 

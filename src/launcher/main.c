@@ -73,12 +73,12 @@ static void report_state(const Launcher *launcher)
     uplink_report_state(&launcher->uplink, record_written(&state));
 }
 
-static void start_command(Launcher *launcher, Record request)
+static void start_command(Launcher *launcher, Record request, int user_namespace)
 {
     if (launcher->command.status.started_at_ms || launcher->stopping) {
         return;
     }
-    command_start(&launcher->command, request);
+    command_start(&launcher->command, request, user_namespace);
     if (command_is_running(&launcher->command)) {
         launcher->has_children = launcher->command.pid > 0;
         report_state(launcher);
@@ -141,7 +141,7 @@ static void serve_agent(Launcher *launcher)
     }
     const Record record = {request.bytes, request.size};
     if (request.kind == CONTROL_START) {
-        start_command(launcher, record);
+        start_command(launcher, record, request.channel);
     } else if (request.kind == CONTROL_EXEC) {
         start_exec(launcher, record, &request.channel);
     } else if (request.kind == CONTROL_TUNNEL) {

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -195,6 +196,10 @@ static StartFailure become(const Spawn *program)
         putenv(*variable);
     }
     volunteer_for_oom();
+    if (program->user_namespace > 0 &&
+        (setns(program->user_namespace, CLONE_NEWUSER) < 0 || unshare(CLONE_NEWNS) < 0)) {
+        return start_failure_from_errno("enter the build's user namespace");
+    }
     reset_signals();
     return find_and_execute(program->argv, program->fallback);
 }

@@ -14,7 +14,8 @@ typedef struct {
     char *const *env;     /* Optional: more of that, as NAME=value. */
     const char *fallback; /* Optional: a folder to look in if PATH lacks the program. */
     int input, output, errors;
-    bool terminal; /* `input` becomes the controlling terminal. */
+    bool terminal;      /* `input` becomes the controlling terminal. */
+    int user_namespace; /* Optional: the descriptor of one to enter, with mounts of its own. */
 } Spawn;
 
 /* Returns once the program runs, or -1 with *failure filled in. */

@@ -21,6 +21,7 @@ enum {
     /* Enough for data loaders, yet few enough for programs that close every possible one. */
     OPEN_FILES_SOFT_LIMIT = 65536,
     COMPLAINT_BYTES_MAX = 1024,
+    WATCH_MS = 200,
     OUTPUT_BYTES_MAX = 16 * MIB,
 };
 
@@ -126,17 +127,32 @@ static char *read_complaint(int fd)
     return g_strdelimit(g_strstrip(g_utf8_make_valid(text, MAX(count, 0))), "\n", ' ');
 }
 
+static bool await_exit(const Spawn *spawn, const Process *child, int timeout_ms, GError **error)
+{
+    int step_ms = spawn->may_go_on ? WATCH_MS : timeout_ms;
+    for (int waited_ms = step_ms; !process_wait(child, step_ms); waited_ms += step_ms) {
+        if (waited_ms >= timeout_ms) {
+            g_autofree char *limit = duration_format(timeout_ms / 1000);
+            return fail(error, ERROR_UNAVAILABLE, "%s did not finish within %s", spawn->argv[0],
+                        limit);
+        }
+        if (spawn->may_go_on && !spawn->may_go_on(spawn->data, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool spawn_run(const Spawn *spawn, int timeout_ms, GError **error)
 {
     g_auto(Process) child = PROCESS_NONE;
     if (!spawn_start(spawn, &child, error)) {
         return false;
     }
-    if (!process_wait(&child, timeout_ms)) {
+    if (!await_exit(spawn, &child, timeout_ms, error)) {
         kill(-child.pid, SIGKILL);
         process_wait(&child, 1000);
-        g_autofree char *limit = duration_format(timeout_ms / 1000);
-        return fail(error, ERROR_UNAVAILABLE, "%s did not finish within %s", spawn->argv[0], limit);
+        return false;
     }
     int status = -1;
     waitpid(child.pid, &status, 0);
@@ -156,9 +172,15 @@ bool spawn_run(const Spawn *spawn, int timeout_ms, GError **error)
 char *spawn_capture(const char *const *argv, char *const *env, int timeout_ms, size_t *size,
                     GError **error)
 {
+    return spawn_read((Spawn){argv, env}, timeout_ms, size, error);
+}
+
+char *spawn_read(Spawn spawn, int timeout_ms, size_t *size, GError **error)
+{
     auto_fd int output = memfd_create("output", MFD_CLOEXEC);
     auto_fd int errors = memfd_create("errors", MFD_CLOEXEC);
-    Spawn spawn = {.argv = argv, .env = env, .output_fd = output, .errors_fd = errors};
+    spawn.output_fd = output;
+    spawn.errors_fd = errors;
     if (!spawn_run(&spawn, timeout_ms, error)) {
         return NULL;
     }

@@ -19,6 +19,9 @@ typedef struct {
     const SpawnCgroups *cgroups; /* Optional. */
     bool subreaper;
     bool outlives_server; /* Else it is killed when the calling thread ends. */
+    /* Optional: spawn_run() asks this a few times a second, and kills the child on a failure. */
+    bool (*may_go_on)(void *data, GError **error);
+    void *data;
 } Spawn;
 
 /* Returns once the program has been executed. */
@@ -31,6 +34,9 @@ bool spawn_run(const Spawn *spawn, int timeout_ms, GError **error);
 /* The same for a tool whose output is wanted, followed by a NUL. `size` is optional. */
 char *spawn_capture(const char *const *argv, char *const *env, int timeout_ms, size_t *size,
                     GError **error);
+
+/* The same again, for a caller that has more to say of the child. Sets its descriptors. */
+char *spawn_read(Spawn spawn, int timeout_ms, size_t *size, GError **error);
 
 /* The path of a program on the server's PATH or on SYSTEM_PATH, or NULL. */
 char *spawn_find(const char *name);

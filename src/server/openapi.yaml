@@ -700,6 +700,19 @@ paths:
           application/json:
             schema: {type: object, required: [snapshot], properties: {snapshot: *text}}
       responses: *oneEnvironment
+  /environments/{name}/save:
+    parameters: *byName
+    post:
+      operationId: saveEnvironment
+      summary: Make an image of it, or of NAME@SNAPSHOT, with all that is installed there
+      x-permission: user
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, required: [image], properties: {image: {type: string, example: "trainer:v2"}}}
+      responses: &oneImage
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Image"}}}}
+        default: *error
   /environment-policy:
     get:
       operationId: getEnvironmentPolicy
@@ -752,9 +765,7 @@ paths:
       operationId: getImage
       summary: An image that the caller may pull. A slash in a name is written %2F.
       x-permission: user
-      responses: &oneImage
-        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Image"}}}}
-        default: *error
+      responses: *oneImage
     put:
       operationId: importImage
       summary: Import a docker or OCI archive under this name, such as trainer:v2 or vision/trainer
@@ -833,6 +844,114 @@ paths:
           application/json:
             schema: {type: object, properties: {user: *text, group: *text, size: {type: string, example: 500G}}}
       responses: *done
+  /image-imports:
+    get:
+      operationId: listImageImports
+      summary: The caller's imports since the server started, or everybody's for an administrator; newest first
+      x-permission: user
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ImageImports"}}}}
+        default: *error
+    post:
+      operationId: beginImageImport
+      summary: Begin to copy an image from an outside registry. The password is not kept.
+      x-permission: user
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [source]
+              properties:
+                source: {type: string, example: "python:3.12"}
+                name: {type: string, description: By default the last part of the source}
+                username: *text
+                password: *text
+      responses: &importBegun
+        "202": &imageImport {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ImageImport"}}}}
+        default: *error
+  /image-imports/{id}:
+    parameters: *byId
+    get:
+      operationId: getImageImport
+      summary: How far it is
+      x-permission: user
+      responses: {"200": *imageImport, default: *error}
+    delete:
+      operationId: cancelImageImport
+      summary: Give it up, unless it is being stored already, and forget it
+      x-permission: user
+      responses: *done
+  /image-presets:
+    get:
+      operationId: listImagePresets
+      summary: The catalogue of images that a job can name in one word
+      x-permission: user
+      parameters: *paging
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ImagePresets"}}}}
+        default: *error
+    post:
+      operationId: createImagePreset
+      summary: Add a preset
+      x-permission: administrator
+      requestBody: &presetRule
+        required: true
+        content: {application/json: {schema: {type: object, properties: {name: *text, title: *text, image: *text}}}}
+      responses:
+        "201": &preset {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ImagePreset"}}}}
+        default: *error
+  /image-presets/{name}:
+    parameters: *byName
+    get:
+      operationId: getImagePreset
+      summary: One preset
+      x-permission: user
+      responses: &onePreset {"200": *preset, default: *error}
+    patch:
+      operationId: changeImagePreset
+      summary: Change its title or its image
+      x-permission: administrator
+      requestBody: *presetRule
+      responses: *onePreset
+    delete:
+      operationId: removeImagePreset
+      summary: Remove it. The site's copy of its image stays.
+      x-permission: administrator
+      responses: *done
+  /image-presets/{name}/preload:
+    parameters: *byName
+    post:
+      operationId: preloadImagePreset
+      summary: Begin to copy its image to the site, unless it is there, and then to every node
+      x-permission: administrator
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, properties: {username: *text, password: *text, nodes: {type: boolean, default: true}}}
+      responses: *importBegun
+  /bundle:
+    get:
+      operationId: exportBundle
+      summary: The presets, the site's copies of their images and the tools folder, for a site with no internet
+      x-permission: administrator
+      parameters: [{name: presets, in: query, description: "Only these, with commas between them", schema: *text}]
+      responses: *archive
+    put:
+      operationId: importBundle
+      summary: Take in such an archive. It replaces presets and tools of the same names.
+      x-permission: administrator
+      requestBody: *tar
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties: {presets: *integer, images: {type: array, items: {$ref: "#/components/schemas/Image"}}, tools: *boolean}
+        default: *error
 
   /jobs:
     get:
@@ -1590,6 +1709,28 @@ components:
         source: {type: string, nullable: true, description: Its name in the registry that it was imported from}
         size_bytes: {type: integer, description: Unpacked}
         created_at: *time
+    ImageImport:
+      type: object
+      properties:
+        id: *integer
+        user: *text
+        source: *text
+        name: *text
+        state: {type: string, enum: [waiting, copying, storing, succeeded, failed]}
+        done_bytes: *integer
+        total_bytes: {type: integer, nullable: true, description: Compressed}
+        problem: *maybeText
+        jobs: {type: array, items: *integer, description: That have nodes fetch a preset's image}
+        created_at: *time
+    ImagePreset:
+      type: object
+      properties:
+        name: *text
+        title: *text
+        image: *text
+        copy: {type: string, nullable: true, description: "The site's copy of it, which jobs then get"}
+        digest: *maybeText
+        size_bytes: {type: integer, nullable: true}
     Repository:
       type: object
       properties:
@@ -1612,7 +1753,17 @@ components:
       type: object
       properties:
         name: *text
-        image: {type: string, description: "host, an imported image, or a registry reference"}
+        image: {type: string, description: "host, a preset, an image of the site's registry, or a reference to another"}
+        build:
+          type: object
+          description: "Instead of `command` and `image`: build an image from the files of `snapshot`"
+          required: [image]
+          properties:
+            image: {type: string, description: The name to store it under}
+            dockerfile: {type: string, default: Dockerfile}
+            target: *text
+            args: {description: Values for ARG, oneOf: [{type: object}, *texts]}
+            registry: {type: string, description: "HOST:PORT by which FROM may name this server"}
         from_env: {type: string, description: "Instead of `image`: the environment, or NAME@SNAPSHOT, whose image, packages and variables it gets"}
         command: {description: A list or a string for sh -c, oneOf: [*texts, *text]}
         gpus: &amount {oneOf: [*number, *text]}
@@ -1777,7 +1928,7 @@ components:
         max_age: {type: string, nullable: true, example: 7d, description: From each start}
         idle_after: {type: string, nullable: true, example: 2h}
         idle_action: {type: string, enum: [warn, stop], default: warn}
-        idle_cpus: {type: number, default: 0.1, description: Using this many is work}
+        idle_cpus: {type: number, description: Using this many is work. By default 0.1.}
         notice: {type: string, default: 15m, description: From a warning to the stop}
         max_extension: {type: string, default: 1d}
     Curves:
@@ -2026,6 +2177,8 @@ components:
     Images: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Image"}}}}
     Repositories: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Repository"}}}}
     ImageQuotas: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/ImageQuota"}}}}
+    ImageImports: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/ImageImport"}}}}
+    ImagePresets: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/ImagePreset"}}}}
     Jobs: {type: object, properties: {next: *maybeText, total: *integer, items: {type: array, items: {$ref: "#/components/schemas/Job"}}}}
     Workers: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Worker"}}}}
     Events: {type: object, properties: {next: *maybeText, items: {type: array, items: {$ref: "#/components/schemas/Event"}}}}

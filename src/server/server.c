@@ -16,6 +16,7 @@
 #include "server/environments/activity.h"
 #include "server/environments/warden.h"
 #include "server/images/fetcher.h"
+#include "server/images/importer.h"
 #include "server/images/version.h"
 #include "server/jobs/ledger.h"
 #include "server/jobs/outlook.h"
@@ -137,6 +138,7 @@ static bool resume_work(Server *server, GError **error)
     server->monitor = monitor_new(server);
     server->log_indexes = log_indexes_new();
     server->fetcher = fetcher_new(server);
+    server->importer = importer_new(server);
     server->registry = registry_daemon_new(server);
     server->activity = activity_new();
     server->runner = runner_new(server);
@@ -189,8 +191,9 @@ Server *server_open(const Config *config, GError **error)
     }
     address_withdraw(server);
     bool ready = ca_bundle_write(config, server->state, error) && open_database(server, error) &&
-open_engine(server, error) && tools_prepare(server, error) && apps_open(server, error) && resume_work(server, error) &&
-(server->ssh = ssh_service_start(server, error)) && start_answering(server, error);
+                 open_engine(server, error) && tools_prepare(server, error) &&
+                 apps_open(server, error) && resume_work(server, error) &&
+                 (server->ssh = ssh_service_start(server, error)) && start_answering(server, error);
     return ready ? g_steal_pointer(&server) : NULL;
 }
 
@@ -211,6 +214,7 @@ void server_close(Server *server)
     g_clear_pointer(&server->http, http_server_stop);
     g_clear_pointer(&server->apps, apps_close);
     g_clear_pointer(&server->ssh, ssh_service_free);
+    g_clear_pointer(&server->importer, importer_free);
     if (server->writer) {
         writer_stop(server->writer);
     }

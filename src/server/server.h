@@ -27,6 +27,7 @@ typedef struct Server {
     struct Monitor *monitor;
     struct LogIndexes *log_indexes;
     struct Fetcher *fetcher;
+    struct Importer *importer;
     struct RegistryDaemon *registry;
     struct Runner *runner;
     struct Activity *activity;

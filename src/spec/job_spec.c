@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "spec/build.h"
 #include "spec/values.h"
 #include "spec/variables.h"
 
@@ -31,6 +32,19 @@ static bool read_command(const Field *field, json_t *value, void *slot, GError *
     }
     g_strfreev(*(GStrv *)slot);
     *(GStrv *)slot = g_strdupv((char *[]){"sh", "-c", script, NULL});
+    return true;
+}
+
+static char *const build_command[] = {BUILD_COMMAND, NULL};
+
+/* Its slot is the whole spec. */
+static bool read_build(const Field *field, json_t *value, void *slot, GError **error)
+{
+    JobSpec *spec = slot;
+    if (!field_build(field, value, &spec->build, error)) {
+        return false;
+    }
+    spec->command = spec->command ?: g_strdupv((char **)build_command);
     return true;
 }
 
@@ -104,6 +118,7 @@ static const Field spec_fields[] = {
     {"image", field_line, SLOT(image), 1, 1024},
     {"from_env", field_line, SLOT(from_env), 1, NAME_BYTES_MAX},
     {"command", read_command, SLOT(command), 0, ARGUMENT_BYTES_MAX},
+    {"build", read_build, 0},
     {"gpus", read_gpus, 0, GPU_MILLI_RANGE},
     {"gpu_memory", field_size, SLOT(gpu_memory_bytes), GPU_MEMORY_RANGE},
     {"cpus", field_milli, SLOT(cpu_milli), CPU_MILLI_RANGE},
@@ -201,11 +216,29 @@ bool job_spec_set(JobSpec *spec, const char *key, json_t *value, GError **error)
     return fields_set(spec_fields, key, value, spec, error);
 }
 
+static const char *key_against_build(const JobSpec *spec)
+{
+    if (!g_strv_equal((const char *const *)spec->command, (const char *const *)build_command)) {
+        return "command";
+    }
+    return spec->image                   ? "image"
+           : spec->from_env              ? "from_env"
+           : spec->workers > 1           ? "workers"
+           : spec->framework || spec->ps ? "framework"
+                                         : NULL;
+}
+
 bool job_spec_check(const JobSpec *spec, GError **error)
 {
     if (!spec->command) {
         return fail(error, ERROR_INVALID,
                     "command: nothing to run; give a command after \"--\", or the key \"command\"");
+    }
+    const char *stray = spec->build ? key_against_build(spec) : NULL;
+    if (stray) {
+        return fail(error, ERROR_INVALID,
+                    "%s: a build is one worker that does as its Dockerfile says; leave this out",
+                    stray);
     }
     if (spec->workdir && spec->snapshot) {
         return fail(error, ERROR_INVALID, "workdir: give either workdir or snapshot, not both");
@@ -261,6 +294,9 @@ const char *framework_name(Framework framework)
 
 char *job_spec_default_name(const JobSpec *spec)
 {
+    if (spec->build) {
+        return g_strdup("build");
+    }
     const char *chosen = spec->command[0];
     for (char **word = spec->command; *word; word++) {
         if ((g_str_has_suffix(*word, ".py") || g_str_has_suffix(*word, ".sh")) &&
@@ -289,5 +325,6 @@ void job_spec_free(JobSpec *spec)
     g_strfreev(spec->command);
     g_strfreev(spec->secrets);
     json_decref(spec->env);
+    json_decref(spec->build);
     g_free(spec);
 }

@@ -27,6 +27,7 @@ typedef struct {
     char *image;
     char *from_env; /* An environment whose image and packages it gets. */
     GStrv command;
+    json_t *build; /* See spec/build.h. */
 
     int framework;   /* A Framework. */
     int64_t workers; /* With the chief, and without the parameter servers. */

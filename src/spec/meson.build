@@ -1,4 +1,5 @@
 spec_lib = static_library('spec',
+  'build.c',
   'job_spec.c',
   'job_spec_json.c',
   'public_key.c',

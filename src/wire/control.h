@@ -19,7 +19,7 @@ typedef enum {
     CONTROL_STATE = 'T',  /* First, and again whenever it changes. */
     CONTROL_OUTPUT = 'O', /* The spool has more. */
     /* Requests, from the agent. */
-    CONTROL_START = 'S',  /* arg..., env..., cwd, and how to keep and watch its output. */
+    CONTROL_START = 'S',  /* arg..., env..., cwd, how to keep its output; a user namespace. */
     CONTROL_EXEC = 'X',   /* arg..., tty, rows, columns, term; and the session's channel. */
     CONTROL_TUNNEL = 'N', /* port; and the tunnel's channel. */
     CONTROL_APP = 'P',    /* name, and to start it arg..., env... and port; and a channel. */

@@ -25,3 +25,8 @@
 
 /* In an environment's socket folder: the API, as its owner. */
 #define KIT_API_SOCKET "api.sock"
+
+/* A worker that builds an image has a folder that can hold overlays, and Berth's registry on its
+ * own loopback. */
+#define KIT_BUILD_SCRATCH "/.berth-build"
+#define KIT_REGISTRY_PORT 7420

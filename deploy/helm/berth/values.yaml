@@ -8,7 +8,8 @@ image:
   pullSecrets: [] # Names of secrets.
 
 # berthd's configuration file. A change restarts the server, and running jobs carry on. The chart
-# sets listen, data, app_ports and the TLS files, and the first cluster's namespace and storage. Say:
+# sets listen, data, app_ports and the TLS files, the first cluster's namespace and storage, and
+# unless you do, ssh_listen and builder_image. Say:
 #
 #   default_image: registry.example/pytorch:2.5
 #   shares: [/data]          # Folders that every node has, also the server's
@@ -56,6 +57,7 @@ service:
   type: ClusterIP
   port: 7420
   nodePort: 0 # By default, any.
+  sshPort: 0 # By default 7022, or 30022 with NodePort.
   annotations: {}
   # Unless config.app_domain is set, each notebook or other app that is open has one of these ports,
   # with the same number outside as inside. `first` is 7500 by default, or 30030 with NodePort.

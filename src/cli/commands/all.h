@@ -6,6 +6,7 @@
 /* The root of the tree. */
 extern const Command berth_command;
 
+extern const Command builder_command;
 extern const Command clone_command;
 extern const Command complete_command;
 extern const Command completion_command;

@@ -27,6 +27,8 @@ static const struct {
     {"POOL", "/pools", "name", "purpose"},
     {"ENV", "/environments", "name", "state"},
     {"REPOSITORY", "/repositories", "name", "access"},
+    {"PRESET", "/image-presets", "name", "title"},
+    {"IMAGE", "/image-presets", "name", "title"},
 };
 
 static void offer(const char *current, const char *word, const char *meaning)

@@ -167,7 +167,7 @@ static bool read_docker(Manifest *manifest, GHashTable *files, const json_t *ima
            find_layers(manifest, files, json_object_get(image, "Layers"), error);
 }
 
-static const json_t *choose_descriptor(const json_t *descriptors, GError **error)
+const json_t *manifest_choose(const json_t *descriptors, GError **error)
 {
     const json_t *chosen = NULL;
     for (size_t i = 0; i < json_array_size(descriptors); i++) {
@@ -202,7 +202,7 @@ static bool read_oci(Manifest *manifest, GHashTable *files, const json_t *node, 
         return fail(error, ERROR_INVALID,
                     "the image's manifest is empty or of an old kind; build the image again");
     }
-    const json_t *chosen = choose_descriptor(descriptors, error);
+    const json_t *chosen = manifest_choose(descriptors, error);
     const char *path = chosen ? find_blob(files, chosen, error) : NULL;
     g_autoptr(json_t) child = load(path, json_get_text(chosen, "digest"), NULL, error);
     return child && read_oci(manifest, files, child, depth + 1, error);

@@ -31,6 +31,9 @@ Manifest *manifest_read(GHashTable *files, GError **error);
 /* The same for the OCI manifest or index that `files` has under the digits of `digest`. */
 Manifest *manifest_read_at(GHashTable *files, const char *digest, GError **error);
 
+/* The one for this machine, among an index's descriptors. */
+const json_t *manifest_choose(const json_t *descriptors, GError **error);
+
 /* Writes a configuration into `folder`, as that of an image whose layers are in those files. */
 Manifest *manifest_compose(const json_t *config, char *const *blobs, const char *folder,
                            GError **error);

@@ -193,11 +193,7 @@ static GHashTable *download(const ImageExport *wanted, GError **error)
                   "only the nodes have that image; import it with \"berth image import\" first");
         return NULL;
     }
-    /* skopeo refuses a tag beside a digest. */
-    const char *last = strrchr(wanted->reference, '/') ?: wanted->reference;
-    g_autofree char *name =
-        g_strndup(wanted->reference, last + strcspn(last, ":@") - wanted->reference);
-    g_autofree char *reference = pin(name, wanted->digest);
+    g_autofree char *reference = registry_name_by_digest(wanted->reference, wanted->digest);
     return registry_download(&(RegistryRequest){reference, wanted->insecure, wanted->folder},
                              error);
 }

@@ -6,6 +6,7 @@
 #include "engine/kube/reading.h"
 #include "kube/names.h"
 #include "kube/object.h"
+#include "wire/kit.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -272,6 +273,15 @@ static void set_runtime_class(json_t *pod, const PodPlace *place)
     }
 }
 
+/* The runtime's own profiles forbid every mount, even in a user namespace. */
+static void allow_building(json_t *pod)
+{
+    json_t *security = kube_get(pod, "spec.securityContext");
+    json_object_set_new(security, "seccompProfile", json_pack("{ss}", "type", "Unconfined"));
+    json_object_set_new(security, "appArmorProfile", json_pack("{ss}", "type", "Unconfined"));
+    add_mount(pod, json_pack("{s{}}", "emptyDir"), KIT_BUILD_SCRATCH, false);
+}
+
 json_t *manifest_of_worker(const PodPlace *place, const ContainerSpec *spec)
 {
     g_autofree char *name = manifest_worker_name(spec->id);
@@ -295,6 +305,9 @@ json_t *manifest_of_worker(const PodPlace *place, const ContainerSpec *spec)
     set_groups(pod, place, spec);
     set_resources(pod, place, spec);
     set_mounts(pod, place->cluster, spec);
+    if (spec->builds) {
+        allow_building(pod);
+    }
     return pod;
 }
 

@@ -3,16 +3,17 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "server/accounts/tokens.h"
+#include "server/images/builds.h"
 #include "server/jobs/job.h"
 
 #include <inttypes.h>
 
-static bool is_environment_on(Server *server, WorkerId worker, const char *node)
+static bool may_call_from(Server *server, WorkerId worker, const char *node)
 {
     g_auto(DbReader) reader = db_read(server->readers, NULL);
     g_autoptr(Job) job = NULL;
     return reader.db && job_load_attempt(reader.db, worker.job, worker.attempt, &job, NULL) &&
-           job && job->environment_id && job->placement &&
+           job && (job->environment_id || job_builds(job)) && job->placement &&
            g_str_equal(job->placement->workers[0].node, node);
 }
 
@@ -21,7 +22,7 @@ void insider_welcome(Server *server, HttpRequest *agent, const char *node, const
 {
     auto_fd int owned = fd;
     WorkerId id;
-    if (worker_id_parse(worker, &id) && is_environment_on(server, id, node)) {
+    if (worker_id_parse(worker, &id) && may_call_from(server, id, node)) {
         char name[WORKER_ID_TEXT_SIZE];
         http_bring_guest(agent, fd_steal(&owned), worker_id_format(id, name));
     }
@@ -35,20 +36,22 @@ int64_t insider_job(const HttpRequest *request)
                : 0;
 }
 
-bool insider_authenticate(Db *db, int64_t job_id, Actor *actor, GError **error)
+static bool find_owner(Db *db, int64_t job_id, bool of_build, Actor *actor, GError **error)
 {
     g_autoptr(Rows) row =
         db_query(db,
                  "SELECT 0 AS token_id, 0 AS token_expires_ms, " ACTOR_COLUMNS ", (SELECT count(*)"
                  " FROM job_shares s WHERE s.job_id = j.id AND s.access = 'operate') AS operators"
                  " FROM jobs j JOIN users u ON u.id = j.user_id WHERE j.id = $1"
-                 " AND j.state IN ('starting', 'running', 'stopping')",
-                 WITH(INT(job_id)), error);
+                 " AND j.state IN ('starting', 'running', 'stopping')"
+                 " AND CASE WHEN j.environment_id IS NULL THEN 1 ELSE 0 END = $2",
+                 WITH(INT(job_id), INT(of_build)), error);
     if (!row) {
         return false;
     }
     if (!rows_next(row)) {
-        return fail(error, ERROR_UNAUTHENTICATED, "this environment has been stopped");
+        return fail(error, ERROR_UNAUTHENTICATED, "this is not %s that is running",
+                    of_build ? "a build" : "an environment");
     }
     /* Whoever may run commands there would be its owner too. */
     if (rows_integer(row, "operators")) {
@@ -63,4 +66,17 @@ bool insider_authenticate(Db *db, int64_t job_id, Actor *actor, GError **error)
     actor->inside_job_id = job_id;
     actor->administrator = false;
     return true;
+}
+
+bool insider_authenticate(Db *db, int64_t job_id, Actor *actor, GError **error)
+{
+    return find_owner(db, job_id, false, actor, error);
+}
+
+char *insider_authenticate_build(Db *db, int64_t job_id, Actor *actor, GError **error)
+{
+    g_autoptr(Job) job =
+        find_owner(db, job_id, true, actor, error) ? job_load(db, job_id, error) : NULL;
+    g_autoptr(JobSpec) spec = job ? job_spec(job, error) : NULL;
+    return spec ? g_strdup(json_get_text(spec->build, "image") ?: "") : NULL;
 }

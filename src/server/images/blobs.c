@@ -49,13 +49,13 @@ bool blob_adopt(const Server *server, const char *file, const char *digest, GErr
 
 bool blob_offer(const Server *server, const char *digest, bool as_manifest, GError **error)
 {
-    g_autofree char *folder = state_path(server->state, "%s/%s",
-                                         as_manifest ? MANIFEST_LINKS : LAYER_LINKS,
-                                         digest_hex(digest));
+    g_autofree char *folder = state_path(
+        server->state, "%s/%s", as_manifest ? MANIFEST_LINKS : LAYER_LINKS, digest_hex(digest));
     g_autofree char *path = g_build_filename(folder, "link", NULL);
     return access(path, F_OK) == 0 ||
            (folder_make(folder, 0700, error) &&
-            g_file_set_contents_full(path, digest, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error));
+            g_file_set_contents_full(path, digest, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600,
+                                     error));
 }
 
 bool blobs_withdraw_all(const Server *server, GError **error)

@@ -13,7 +13,7 @@
 
 typedef struct {
     Arrival *arrival;
-    Parts *parts;
+    ImageParts *parts;
     const char *top;
     Manifest *manifest;
     ImageInfo image;
@@ -35,7 +35,7 @@ ImageScratch *intake_scratch(const Server *server, GError **error)
     return image_scratch_new(uploads, error);
 }
 
-static const char *layer_in(const Manifest *manifest, const Part *part)
+static const char *layer_in(const Manifest *manifest, const ImagePart *part)
 {
     for (size_t i = 0; manifest->stated[i]; i++) {
         if (g_str_equal(manifest->stated[i], part->digest)) {
@@ -50,7 +50,7 @@ static bool insert_parts(Txn *txn, const Intake *intake, int64_t repository, GEr
 {
     GHashTableIter each;
     g_hash_table_iter_init(&each, intake->parts);
-    for (Part *part; g_hash_table_iter_next(&each, NULL, (void **)&part);) {
+    for (ImagePart *part; g_hash_table_iter_next(&each, NULL, (void **)&part);) {
         if (!db_run(txn->db,
                     "INSERT INTO image_parts (repository_id, tag, digest, size_bytes, diff_id)"
                     " VALUES ($1, $2, $3, $4, $5)",
@@ -160,11 +160,11 @@ static bool mark_proven(const Server *server, Manifest *manifest, GError **error
     return reader.db;
 }
 
-static bool adopt_all(const Server *server, Parts *parts, GError **error)
+static bool adopt_all(const Server *server, ImageParts *parts, GError **error)
 {
     GHashTableIter each;
     g_hash_table_iter_init(&each, parts);
-    for (Part *part; g_hash_table_iter_next(&each, NULL, (void **)&part);) {
+    for (ImagePart *part; g_hash_table_iter_next(&each, NULL, (void **)&part);) {
         if (!blob_adopt(server, part->path, part->digest, error)) {
             return false;
         }
@@ -172,7 +172,7 @@ static bool adopt_all(const Server *server, Parts *parts, GError **error)
     return true;
 }
 
-json_t *intake_parts(Server *server, Arrival *arrival, Parts *parts, const char *top,
+json_t *intake_parts(Server *server, Arrival *arrival, ImageParts *parts, const char *top,
                      GError **error)
 {
     g_autoptr(GRWLockReaderLocker) held G_GNUC_UNUSED = fetcher_hold_off_pruning(server->fetcher);
@@ -192,8 +192,9 @@ json_t *intake_parts(Server *server, Arrival *arrival, Parts *parts, const char 
 json_t *intake_image(Server *server, Arrival *arrival, Manifest *manifest, GError **error)
 {
     g_autoptr(ImageScratch) scratch = intake_scratch(server, error);
-    g_autoptr(Parts) parts = parts_new();
-    const Part *top = scratch ? parts_add_image(parts, server, manifest, scratch, error) : NULL;
+    g_autoptr(ImageParts) parts = parts_new();
+    const ImagePart *top =
+        scratch ? parts_add_image(parts, server, manifest, scratch, error) : NULL;
     return top ? intake_parts(server, arrival, parts, top->digest, error) : NULL;
 }
 
@@ -221,15 +222,6 @@ bool arrival_plan(Server *server, const Actor *actor, const char *name, Arrival 
     g_auto(DbReader) reader = db_read(server->readers, error);
     return reader.db &&
            repository_plan_short(reader.db, actor, parsed.path, &arrival->repository, error);
-}
-
-json_t *image_import_archive(Server *server, const Actor *actor, const char *archive,
-                             const char *name, GError **error)
-{
-    Arrival arrival;
-    return arrival_plan(server, actor, name, &arrival, error)
-               ? intake_archive(server, &arrival, archive, error)
-               : NULL;
 }
 
 bool intake_complete(Server *server, const Actor *actor, Rows **version, GError **error)

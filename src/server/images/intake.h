@@ -13,28 +13,23 @@ typedef struct {
     char tag[IMAGE_TAG_SIZE];
     const char *archive_sha256; /* These two are optional: what it came from. */
     const char *source;
-    bool repacked; /* It replaces a version that only the engine had, and needs no right or quota. */
+    bool
+        repacked; /* It replaces a version that only the engine had, and needs no right or quota. */
 } Arrival;
-
-/* Stores the docker or OCI archive at `archive` as `actor`'s image `name`, such as "trainer:v2", or
- * "vision/trainer" for a group's. The file is only read. A broken archive is ERROR_INVALID, one
- * past the quota ERROR_TOO_LARGE, and a name that is not theirs ERROR_FORBIDDEN. Returns the API's
- * object for the image. */
-json_t *image_import_archive(Server *server, const Actor *actor, const char *archive,
-                             const char *name, GError **error);
 
 /* Checks that `actor` may store an image under that name, before any work is done for it. */
 bool arrival_plan(Server *server, const Actor *actor, const char *name, Arrival *arrival,
                   GError **error);
 
-/* These return the API's object too. */
+/* These return the API's object for the image. A broken one is ERROR_INVALID, and one past the
+ * quota ERROR_TOO_LARGE. `archive` is a docker or OCI archive, and is only read. */
 json_t *intake_archive(Server *server, Arrival *arrival, const char *archive, GError **error);
 
 /* The image's files are in the registry or elsewhere in the state folder, and never change. */
 json_t *intake_image(Server *server, Arrival *arrival, Manifest *manifest, GError **error);
 
 /* `top` is the digest of a manifest or an index, and `parts` has all that it leads to. */
-json_t *intake_parts(Server *server, Arrival *arrival, Parts *parts, const char *top,
+json_t *intake_parts(Server *server, Arrival *arrival, ImageParts *parts, const char *top,
                      GError **error);
 
 /* Replaces a row of VERSION_SELECT that has no manifest, by putting the engine's copy into the

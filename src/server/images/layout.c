@@ -23,11 +23,11 @@ static bool write_json(const char *folder, const char *name, json_t *taken, GErr
     return small_file_create(folder, name, text, error);
 }
 
-static bool link_parts(Parts *parts, const char *blobs, GError **error)
+static bool link_parts(ImageParts *parts, const char *blobs, GError **error)
 {
     GHashTableIter each;
     g_hash_table_iter_init(&each, parts);
-    for (Part *part; g_hash_table_iter_next(&each, NULL, (void **)&part);) {
+    for (ImagePart *part; g_hash_table_iter_next(&each, NULL, (void **)&part);) {
         g_autofree char *path = g_build_filename(blobs, digest_hex(part->digest), NULL);
         if (link(part->path, path) < 0 && errno != EEXIST) {
             return fail_errno(error, "cannot link %s", path);
@@ -51,7 +51,7 @@ static json_t *list_for_docker(const Manifest *manifest, const char *name)
                      "Layers", layers);
 }
 
-static json_t *index_for_oci(const Part *top, const char *name)
+static json_t *index_for_oci(const ImagePart *top, const char *name)
 {
     json_t *entry = part_describe(top, OCI_TYPE("manifest.v1+json"));
     json_object_set_new(entry, "annotations",
@@ -69,8 +69,8 @@ bool layout_write(Server *server, const Actor *actor, Rows **version, const char
     }
     const char *name = rows_text(*version, "name");
     g_autoptr(Manifest) manifest = parts_read_version(server, *version, error);
-    g_autoptr(Parts) parts = parts_new();
-    const Part *top = manifest ? parts_add_image(parts, server, manifest, blobs, error) : NULL;
+    g_autoptr(ImageParts) parts = parts_new();
+    const ImagePart *top = manifest ? parts_add_image(parts, server, manifest, blobs, error) : NULL;
     return top && link_parts(parts, blobs, error) &&
            write_json(folder, "oci-layout", json_pack("{ss}", "imageLayoutVersion", "1.0.0"),
                       error) &&
@@ -83,13 +83,4 @@ bool layout_pack(void *folder, int fd, GError **error)
     auto_fd int top = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return top >= 0 ? archive_pack(top, ".", ".", fd, error)
                     : fail_errno(error, "cannot read %s", (char *)folder);
-}
-
-bool image_export_archive(Server *server, const Actor *actor, const char *name, int fd,
-                          GError **error)
-{
-    g_autoptr(Rows) version = version_read(server->readers, actor, name, error);
-    g_autoptr(ImageScratch) scratch = version ? intake_scratch(server, error) : NULL;
-    return scratch && layout_write(server, actor, &version, scratch, error) &&
-           layout_pack(scratch, fd, error);
 }

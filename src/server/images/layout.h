@@ -12,7 +12,3 @@ bool layout_write(Server *server, const Actor *actor, Rows **version, const char
 
 /* Takes the path of such a folder, as a DownloadWriter does. */
 bool layout_pack(void *folder, int fd, GError **error);
-
-/* Writes the image `name`, if `actor` may pull it, to a blocking descriptor as such an archive. */
-bool image_export_archive(Server *server, const Actor *actor, const char *name, int fd,
-                          GError **error);

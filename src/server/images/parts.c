@@ -13,20 +13,20 @@
 
 static void part_free(void *data)
 {
-    Part *part = data;
+    ImagePart *part = data;
     g_free(part->digest);
     g_free(part->path);
     g_free(part);
 }
 
-Parts *parts_new(void)
+ImageParts *parts_new(void)
 {
     return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, part_free);
 }
 
-const Part *parts_add(Parts *parts, const char *digest, const char *path, GError **error)
+const ImagePart *parts_add(ImageParts *parts, const char *digest, const char *path, GError **error)
 {
-    Part *part = g_hash_table_lookup(parts, digest);
+    ImagePart *part = g_hash_table_lookup(parts, digest);
     struct stat status;
     if (part) {
         return part;
@@ -35,13 +35,13 @@ const Part *parts_add(Parts *parts, const char *digest, const char *path, GError
         error_set_errno(error, "cannot read the blob %s", digest);
         return NULL;
     }
-    part = g_new(Part, 1);
-    *part = (Part){g_strdup(digest), g_strdup(path), status.st_size};
+    part = g_new(ImagePart, 1);
+    *part = (ImagePart){g_strdup(digest), g_strdup(path), status.st_size};
     g_hash_table_insert(parts, part->digest, part);
     return part;
 }
 
-json_t *part_describe(const Part *part, const char *media_type)
+json_t *part_describe(const ImagePart *part, const char *media_type)
 {
     return json_pack("{ss ss sI}", "mediaType", media_type, "digest", part->digest, "size",
                      (json_int_t)part->size_bytes);
@@ -60,8 +60,8 @@ static const char *layer_type(const char *path)
 }
 
 /* The registry has verified its own files. */
-static const Part *add_layer(Parts *parts, const Server *server, const char *path, char **stated,
-                             GError **error)
+static const ImagePart *add_layer(ImageParts *parts, const Server *server, const char *path,
+                                  char **stated, GError **error)
 {
     g_autofree char *in_registry = digest_hex(*stated) ? blob_path(server, *stated) : NULL;
     g_autofree char *actual =
@@ -74,12 +74,12 @@ static const Part *add_layer(Parts *parts, const Server *server, const char *pat
     return parts_add(parts, *stated, path, error);
 }
 
-const Part *parts_add_image(Parts *parts, const Server *server, Manifest *manifest,
-                            const char *folder, GError **error)
+const ImagePart *parts_add_image(ImageParts *parts, const Server *server, Manifest *manifest,
+                                 const char *folder, GError **error)
 {
     g_autoptr(json_t) layers = json_array();
     for (size_t i = 0; manifest->blobs[i]; i++) {
-        const Part *layer =
+        const ImagePart *layer =
             add_layer(parts, server, manifest->blobs[i], &manifest->stated[i], error);
         if (!layer) {
             g_prefix_error(error, "layer %zu of the image: ", i + 1);
@@ -87,7 +87,7 @@ const Part *parts_add_image(Parts *parts, const Server *server, Manifest *manife
         }
         json_array_append_new(layers, part_describe(layer, layer_type(layer->path)));
     }
-    const Part *config = parts_add(parts, manifest->digest, manifest->config, error);
+    const ImagePart *config = parts_add(parts, manifest->digest, manifest->config, error);
     if (!config) {
         return NULL;
     }
@@ -103,10 +103,10 @@ const Part *parts_add_image(Parts *parts, const Server *server, Manifest *manife
 
 static void list_file(void *digest, void *part, void *files)
 {
-    g_hash_table_insert(files, (char *)digest_hex(digest), ((Part *)part)->path);
+    g_hash_table_insert(files, (char *)digest_hex(digest), ((ImagePart *)part)->path);
 }
 
-Manifest *parts_read_image(Parts *parts, const char *digest, GError **error)
+Manifest *parts_read_image(ImageParts *parts, const char *digest, GError **error)
 {
     g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
     g_hash_table_foreach(parts, list_file, files);
@@ -118,7 +118,7 @@ Manifest *parts_read_version(const Server *server, Rows *version, GError **error
     g_autoptr(Rows) rows = db_pool_query(
         server->readers, "SELECT digest FROM image_parts WHERE repository_id = $1 AND tag = $2",
         WITH(INT(rows_integer(version, "repository_id")), TEXT(rows_text(version, "tag"))), error);
-    g_autoptr(Parts) parts = parts_new();
+    g_autoptr(ImageParts) parts = parts_new();
     while (rows && rows_next(rows)) {
         g_autofree char *path = blob_path(server, rows_text(rows, "digest"));
         if (!parts_add(parts, rows_text(rows, "digest"), path, error)) {

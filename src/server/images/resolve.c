@@ -1,6 +1,7 @@
 #include "server/images/resolve.h"
 
 #include "base/error.h"
+#include "server/images/presets.h"
 #include "server/images/version.h"
 
 bool images_are_available(const Server *server, GError **error)
@@ -32,6 +33,19 @@ bool image_check_registry(const Config *config, const char *reference, GError **
                 registry, *allowed ? allowed : "none");
 }
 
+static bool resolve_preset(const json_t *preset, char **image, char **digest, GError **error)
+{
+    const char *name = json_get_text(preset, "name"), *source = json_get_text(preset, "image");
+    if (!json_has_value(preset, "copy") && preset_image_is_sites(source)) {
+        return fail(error, ERROR_NOT_FOUND,
+                    "the preset %s stands for %s, which is gone; tell an administrator", name,
+                    source);
+    }
+    *digest = g_strdup(json_get_text(preset, "digest"));
+    *image = g_strdup(*digest ? name : source);
+    return true;
+}
+
 bool image_resolve(const Server *server, Db *db, const Actor *actor, const char *name, char **image,
                    char **digest, GError **error)
 {
@@ -56,6 +70,10 @@ bool image_resolve(const Server *server, Db *db, const Actor *actor, const char 
         *image = g_strdup(name);
         *digest = g_strdup(rows_text(version, "digest"));
         return true;
+    }
+    g_autoptr(json_t) preset = preset_find(db, name, NULL);
+    if (preset) {
+        return resolve_preset(preset, image, digest, error);
     }
     bool is_ours = error_code(absence) != ERROR_NOT_FOUND;
     if (!is_ours && !name_starts_with_an_owner(db, name, &is_ours, error)) {

@@ -4,8 +4,9 @@
 #include "server/accounts/actor.h"
 #include "server/server.h"
 
-/* `name` (NULL for the site's default) is the host image, a version that the user may pull, or an
- * image in an allowed registry. *digest is set only for a version; the fetcher pins the others. */
+/* `name` (NULL for the site's default) is the host image, a version that the user may pull, a
+ * preset, or an image in an allowed registry. *digest is set only for a version; the fetcher pins
+ * the others. */
 bool image_resolve(const Server *server, Db *db, const Actor *actor, const char *name, char **image,
                    char **digest, GError **error);
 

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "engine/image/layer_walk.h"
+#include "os/spawn.h"
 #include "server/images/fetcher.h"
-#include "server/images/intake.h"
 #include "server/images/resolve.h"
 #include "server/images/version.h"
 
@@ -25,12 +25,16 @@ static Manifest *open_base(const Server *server, const Job *job, const char *fol
     return engine_export(server->engine, &wanted, error);
 }
 
-static void set_variables(json_t *config, char **inherited, const json_t *env)
+static void set_variables(json_t *config, char **inherited, const ImageAddition *addition)
 {
     g_auto(GStrv) variables = g_strdupv(inherited);
+    const char *usual = g_environ_getenv(variables, "PATH") ?: SYSTEM_PATH;
+    g_autofree char *first = g_strconcat(addition->programs, ":", NULL);
+    g_autofree char *path = g_strconcat(g_str_has_prefix(usual, first) ? "" : first, usual, NULL);
+    variables = g_environ_setenv(variables, "PATH", path, true);
     const char *name = NULL;
     json_t *value = NULL;
-    json_object_foreach ((json_t *)env, name, value) {
+    json_object_foreach ((json_t *)addition->variables, name, value) {
         variables = g_environ_setenv(variables, name, json_string_value(value) ?: "", true);
     }
     if (!json_is_object(json_object_get(config, "config"))) {
@@ -48,24 +52,25 @@ static bool add_layer(json_t *config, const char *layer_path, const char *copy, 
     }
     json_t *history = json_object_get(config, "history");
     if (json_array_size(history) > 0) {
-        json_array_append_new(history, json_pack("{sO ss}", "created",
-                                                 json_object_get(config, "created"), "created_by",
-                                                 "berth env save"));
+        json_array_append_new(history,
+                              json_pack("{sO ss}", "created", json_object_get(config, "created"),
+                                        "created_by", "berth env save"));
     }
     json_array_append_new(json_object_get(json_object_get(config, "rootfs"), "diff_ids"),
                           json_string(diff_id));
     return true;
 }
 
-static Manifest *extend(const Manifest *base, const char *layer_path, const json_t *env,
-                        const char *folder, GError **error)
+static Manifest *extend(const Manifest *base, const ImageAddition *addition, const char *folder,
+                        GError **error)
 {
+    const char *layer_path = addition->layer_path;
     g_autoptr(json_t) config = manifest_load_json(base->config, base->digest, error);
     if (!config) {
         return NULL;
     }
     json_object_set_new(config, "created", json_time(clock_now_ms()));
-    set_variables(config, base->env, env);
+    set_variables(config, base->env, addition);
     g_autofree char *copy = g_build_filename(folder, "installed", NULL);
     if (layer_path && !add_layer(config, layer_path, copy, error)) {
         return NULL;
@@ -82,8 +87,8 @@ static Manifest *extend(const Manifest *base, const char *layer_path, const json
     return manifest;
 }
 
-json_t *image_save(Server *server, const Actor *actor, const Job *job, const char *layer_path,
-                   const json_t *env, const char *name, GError **error)
+json_t *image_save(Server *server, Arrival *arrival, const Job *job, const ImageAddition *addition,
+                   GError **error)
 {
     if (g_str_equal(job->image, IMAGE_HOST)) {
         error_set(error, ERROR_INVALID,
@@ -96,13 +101,9 @@ json_t *image_save(Server *server, const Actor *actor, const Job *job, const cha
                   job->image);
         return NULL;
     }
-    Arrival arrival;
-    if (!arrival_plan(server, actor, name, &arrival, error)) {
-        return NULL;
-    }
     g_autoptr(GRWLockReaderLocker) held G_GNUC_UNUSED = fetcher_hold_off_pruning(server->fetcher);
     g_autoptr(ImageScratch) scratch = intake_scratch(server, error);
     g_autoptr(Manifest) base = scratch ? open_base(server, job, scratch, error) : NULL;
-    g_autoptr(Manifest) saved = base ? extend(base, layer_path, env, scratch, error) : NULL;
-    return saved ? intake_image(server, &arrival, saved, error) : NULL;
+    g_autoptr(Manifest) saved = base ? extend(base, addition, scratch, error) : NULL;
+    return saved ? intake_image(server, arrival, saved, error) : NULL;
 }

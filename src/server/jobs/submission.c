@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fields.h"
+#include "server/images/builds.h"
 #include "server/images/resolve.h"
 #include "server/jobs/admission.h"
 #include "server/jobs/dependencies.h"
@@ -66,6 +67,10 @@ static Job *draft_job(const Submission *submission)
 
 static bool choose_image(Db *db, const Submission *submission, Job *job, GError **error)
 {
+    if (submission->spec->build) {
+        return build_admit(submission->server, db, submission->owner, submission->spec, &job->image,
+                           &job->image_digest, error);
+    }
     const Job *model = submission->image_of;
     if (model && model->image_digest) {
         job->image = g_strdup(model->image);
@@ -108,7 +113,7 @@ static bool admit(Db *db, bool in_change, Submission *submission, GError **error
     submission->fitted = admission.fitted;
     return (admitted || submission_blame(submission, admission.key, error)) &&
            (choose_image(db, submission, job, error) ||
-            submission_blame(submission, "image", error)) &&
+            submission_blame(submission, submission->spec->build ? "build" : "image", error)) &&
            (claim_code(db, submission, job, error) ||
             submission_blame(submission, "snapshot", error)) &&
            (check_secrets(db, submission, error) || submission_blame(submission, "secret", error));

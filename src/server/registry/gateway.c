@@ -3,13 +3,14 @@
 #include "engine/image/manifest.h"
 #include "http/status.h"
 #include "server/accounts/tokens.h"
+#include "server/environments/insider.h"
 #include "server/images/resolve.h"
 #include "server/registry/daemon.h"
 #include "server/registry/request.h"
 
 #include <string.h>
 
-typedef struct Endpoint {
+typedef struct Operation {
     const char *methods;
     /* What follows the repository's name. One that ends in a slash is followed by the subject. */
     const char *suffix;
@@ -17,7 +18,7 @@ typedef struct Endpoint {
     RegistryHandler *handle;
     const char *missing;     /* The API's code for ERROR_NOT_FOUND. */
     RegistryHandler *expect; /* Only if it takes a body. */
-} Endpoint;
+} Operation;
 
 static bool greet(RegistryRequest *request, GError **error G_GNUC_UNUSED)
 {
@@ -25,7 +26,7 @@ static bool greet(RegistryRequest *request, GError **error G_GNUC_UNUSED)
 }
 
 /* clang-format off */
-static const Endpoint endpoints[] = {
+static const Operation endpoints[] = {
     {"GET HEAD",  "",                RIGHT_NONE, greet},
     {"GET",       "_catalog",        RIGHT_NONE, registry_list_repositories},
     {"GET",       "/tags/list",      RIGHT_PULL, registry_list_tags,       "NAME_UNKNOWN"},
@@ -43,7 +44,7 @@ static const Endpoint endpoints[] = {
 /* clang-format on */
 
 /* Returns the repository's name, which is empty if the endpoint takes none. */
-static char *match(const Endpoint *endpoint, const char *method, const char *path, char **subject)
+static char *match(const Operation *endpoint, const char *method, const char *path, char **subject)
 {
     g_auto(GStrv) methods = g_strsplit(endpoint->methods, " ", -1);
     if (!g_strv_contains((const char *const *)methods, method)) {
@@ -93,6 +94,11 @@ static char *presented_token(const HttpRequest *http)
 
 static bool authenticate(Db *db, RegistryRequest *request, GError **error)
 {
+    int64_t job_id = insider_job(request->http);
+    if (job_id) {
+        request->being_built = insider_authenticate_build(db, job_id, &request->actor, error);
+        return request->being_built;
+    }
     g_autofree char *token = presented_token(request->http);
     if (!token || !g_str_has_prefix(token, "berth_")) {
         return fail(error, ERROR_UNAUTHENTICATED,
@@ -102,8 +108,31 @@ static bool authenticate(Db *db, RegistryRequest *request, GError **error)
     return token_authenticate(db, token, &request->actor, error);
 }
 
+/* Whatever a Dockerfile runs can ask too, so it may store only the one image. */
+static bool authorize_build(Db *db, RegistryRequest *request, const char *name, GError **error)
+{
+    const Actor *owner = &request->actor;
+    if (request->endpoint->right == RIGHT_PULL) {
+        return repository_find_short(db, owner, name, RIGHT_PULL, &request->repository, error);
+    }
+    ImageName wanted;
+    Repository *target = &request->repository;
+    if (!image_name_parse(request->being_built, &wanted, error) ||
+        !repository_plan_short(db, owner, wanted.path, target, error)) {
+        return false;
+    }
+    RegistryHandler *handle = request->endpoint->handle;
+    return ((g_str_equal(name, wanted.path) || g_str_equal(name, target->name)) &&
+            handle != registry_delete_manifest &&
+            (handle != registry_put_manifest || g_str_equal(request->subject, wanted.tag))) ||
+           fail(error, ERROR_FORBIDDEN, "this build may store only %s", request->being_built);
+}
+
 static bool authorize(Db *db, RegistryRequest *request, const char *name, GError **error)
 {
+    if (request->being_built && request->endpoint->right != RIGHT_NONE) {
+        return authorize_build(db, request, name, error);
+    }
     ImageName parsed;
     switch (request->endpoint->right) {
     case RIGHT_NONE:
@@ -168,6 +197,7 @@ static void request_free(void *data)
     g_clear_pointer(&request->query, g_hash_table_unref);
     g_clear_error(&request->refusal);
     g_free(request->subject);
+    g_free(request->being_built);
     g_free(request);
 }
 

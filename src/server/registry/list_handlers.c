@@ -43,7 +43,7 @@ bool registry_list_tags(RegistryRequest *request, GError **error)
                              "SELECT tag AS name FROM image_versions"
                              " WHERE tag > $1 AND repository_id = $3 ORDER BY tag LIMIT $2",
                              request->repository.id, error);
-    return tags && registry_reply(request, 200,
-                                  json_pack("{ss so}", "name", request->repository.name, "tags",
-                                            tags));
+    return tags &&
+           registry_reply(request, 200,
+                          json_pack("{ss so}", "name", request->repository.name, "tags", tags));
 }

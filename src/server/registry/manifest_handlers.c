@@ -67,7 +67,7 @@ bool registry_expect_manifest(RegistryRequest *request, GError **error)
 typedef struct {
     RegistryRequest *request;
     char *digest;
-    Parts *parts; /* All that it leads to. */
+    ImageParts *parts; /* All that it leads to. */
 } Push;
 
 static void push_clear(Push *push)
@@ -85,7 +85,7 @@ static bool add_part(const Push *push, const json_t *descriptor, bool is_manifes
         return false;
     }
     g_autofree char *path = blob_path(server, digest);
-    const Part *part = parts_add(push->parts, digest, path, error);
+    const ImagePart *part = parts_add(push->parts, digest, path, error);
     return part &&
            (part->size_bytes == json_get_integer(descriptor, "size") ||
             fail(error, ERROR_INVALID, "the manifest gives a wrong size for %s", digest)) &&

@@ -12,8 +12,9 @@
 typedef struct {
     Server *server;
     HttpRequest *http;
-    const struct Endpoint *endpoint;
+    const struct Operation *endpoint;
     Actor actor;
+    char *being_built;     /* The name of its image, if a build is asking. */
     Repository repository; /* On which the actor has the right that the endpoint needs. */
     char *subject;         /* The tag, the digest or the upload's id in the path. */
     GHashTable *query;     /* Decoded. */

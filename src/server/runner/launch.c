@@ -6,6 +6,7 @@
 #include "server/environments/packages.h"
 #include "server/gangs/fabric.h"
 #include "server/gangs/frameworks.h"
+#include "server/images/builds.h"
 #include "server/logs/archive.h"
 #include "server/nodes/inventory.h"
 #include "server/nodes/nodes.h"
@@ -50,6 +51,7 @@ json_t *launch_prepare_message(const Run *run, int rank, int64_t log_offset)
     json_object_set_new(message, "log_offset", json_integer(log_offset));
     json_object_set_new(message, "gang", json_boolean(run->gang));
     json_object_set_new(message, "environment", json_boolean(job->environment_id));
+    json_object_set_new(message, "builds", json_boolean(job_builds(job)));
     /* Past the start, every container has had these. */
     if (run->account) {
         g_auto(EngineNode) node = {0};
@@ -87,7 +89,11 @@ static GArray *list_mounts(const Server *server, const Job *job, const json_t *p
               KIT_IN_CONTAINER "/socket", true);
     add_mount(mounts, MOUNT_OF_NODE, g_strdup(json_get_text(prepared, "spool")),
               KIT_IN_CONTAINER "/spool", false);
-    add_mount(mounts, MOUNT_DATA_FOLDER, home_path(server, job), HOME_IN_CONTAINER, false);
+    /* A Dockerfile runs strangers' code, and has no use for its owner's files. */
+    bool builds = job_builds(job);
+    if (!builds) {
+        add_mount(mounts, MOUNT_DATA_FOLDER, home_path(server, job), HOME_IN_CONTAINER, false);
+    }
     /* Not by looking: the data folder's file server may stall, and this is the main loop. */
     g_autoptr(JobSpec) spec = job_spec(job, NULL);
     if (spec && !spec->workdir && !job->environment_id) {
@@ -99,7 +105,7 @@ static GArray *list_mounts(const Server *server, const Job *job, const json_t *p
         add_mount(mounts, MOUNT_DATA_FILE, state_path(server->state, CA_BUNDLE_FILE),
                   CA_BUNDLE_IN_CONTAINER, true);
     }
-    for (char **share = server->config->shares; *share; share++) {
+    for (char **share = server->config->shares; *share && !builds; share++) {
         add_mount(mounts, MOUNT_SHARE, g_strdup(*share), *share, false);
     }
     return mounts;
@@ -145,6 +151,7 @@ void launch_container(const Run *run, int rank, const json_t *prepared)
         .mount_count = mounts->len,
         .layer_window = job_has_packages(job),
         .kept_layer = run->kept_folder,
+        .builds = job_builds(job),
         .in_gang = job->placement->count > 1,
         .rdma = fabric_has_rdma(run->pool),
     };
@@ -261,6 +268,9 @@ json_t *launch_start_message(const Run *run, int rank, const json_t *prepared, G
     }
     if (job->environment_id) {
         add_cli(folders_as_seen(run, prepared), defaults, message);
+    }
+    if (spec->build) {
+        build_add_to_start(server->config, spec, defaults, message);
     }
     packages_add_to_start(job, defaults, message);
     json_t *variables = list_variables(run, spec, defaults, error);

@@ -38,7 +38,7 @@ typedef struct {
     json_t *clusters, *accelerators; /* Lists, for the engine. */
     GStrv cluster_names; /* The first is the home cluster. Empty under the local engine. */
 
-    char *default_image;
+    char *default_image, *builder_image;
     GStrv registries, insecure_registries;
     int64_t image_quota_bytes;
     json_t *env;

@@ -141,7 +141,7 @@ static void test_the_nodes_own_network_is_never_filtered(Node *node)
 static char *kit_of(Store *store, WorkerId id)
 {
     WorkerFolders folders;
-    g_assert_true(store_make_worker(store, id, &folders, NULL));
+    g_assert_true(store_make_worker(store, id, false, &folders, NULL));
     char *kit = g_steal_pointer(&folders.kit);
     worker_folders_clear(&folders);
     return kit;

@@ -20,8 +20,12 @@ app.kubernetes.io/name: berth
 app.kubernetes.io/component: {{ . }}
 {{- end }}
 
+{{- define "berth.imageName" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
 {{- define "berth.image" -}}
-image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+image: {{ include "berth.imageName" . | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- end }}
 
@@ -61,6 +65,10 @@ imagePullSecrets:
 {{ add (include "berth.firstAppPort" .) (dig "appPorts" "count" 48 .Values.service) -1 }}
 {{- end }}
 
+{{- define "berth.sshPort" -}}
+{{ .Values.service.sshPort | default (ternary 30022 7022 (eq .Values.service.type "NodePort")) | int }}
+{{- end }}
+
 {{- define "berth.config" -}}
 {{- $config := deepCopy .Values.config }}
 {{- $clusters := $config.clusters | default (list dict) }}
@@ -72,6 +80,9 @@ imagePullSecrets:
 {{- $_ := set $config "listen" "0.0.0.0:7420" }}
 {{- $_ := set $config "data" (include "berth.dataPath" .) }}
 {{- $_ := set $config "app_ports" (printf "%s-%s" (include "berth.firstAppPort" .) (include "berth.lastAppPort" .)) }}
+{{- range $key, $usual := dict "ssh_listen" (printf "0.0.0.0:%s" (include "berth.sshPort" .)) "builder_image" (include "berth.imageName" .) }}
+{{- if not (hasKey $config $key) }}{{ $_ := set $config $key $usual }}{{ end }}
+{{- end }}
 {{- if .Values.server.tlsSecret }}
 {{- $_ := set $config "tls_certificate" "/etc/berth/tls/tls.crt" }}
 {{- $_ := set $config "tls_key" "/etc/berth/tls/tls.key" }}

@@ -15,6 +15,9 @@ spec:
       {{- with .Values.service.nodePort }}
       nodePort: {{ . }}
       {{- end }}
+    {{- with include "berth.sshPort" . }}
+    - {name: ssh, port: {{ . }}{{ if eq $.Values.service.type "NodePort" }}, nodePort: {{ . }}{{ end }}}
+    {{- end }}
     {{- if not .Values.config.app_domain }}
     {{- range untilStep (include "berth.firstAppPort" . | int) (include "berth.lastAppPort" . | add1 | int) 1 }}
     - {name: https-app-{{ . }}, port: {{ . }}{{ if eq $.Values.service.type "NodePort" }}, nodePort: {{ . }}{{ end }}}

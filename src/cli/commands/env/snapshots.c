@@ -35,6 +35,15 @@ static bool restore(Cli *cli, GError **error)
            env_conclude_start(cli, environment, error);
 }
 
+static bool save(Cli *cli, GError **error)
+{
+    g_autoptr(json_t) image = act_with_operand(cli, "save", "image", error);
+    if (image) {
+        puts(json_get_text(image, "name"));
+    }
+    return image;
+}
+
 bool env_remove_snapshot(Cli *cli, const char *name, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(name, "@", 2);
@@ -80,4 +89,17 @@ const Command env_restore_verb = {
     .flags = FLAGS(ENV_DETACH_FLAG),
     .examples = EXAMPLES({"Undo the upgrade", "berth env restore dev before-upgrade"}),
     .run = restore,
+};
+
+const Command env_save_verb = {
+    .name = "save",
+    .summary = "Make an image of an environment, with all that is installed in it",
+    .operands = "ENV NAME",
+    .description =
+        "Prints the image's name. ENV may be ENV@SNAPSHOT. The environment runs on. Your "
+        "home folder, and its variables and secrets, are no part of the image.",
+    .synonyms = "commit",
+    .examples =
+        EXAMPLES({"Give your group the same packages", "berth env save dev vision/base:v1"}),
+    .run = save,
 };

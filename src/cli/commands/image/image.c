@@ -43,11 +43,12 @@ static const Command rm_verb = {
 
 const Command image_command = {
     .name = "image",
-    .summary = "Import, share and list container images",
+    .summary = "Import, build, share and list container images",
     .description = "The server is also a registry: sign in to it with docker, podman or skopeo, "
                    "giving a token as the password, and push to SERVER/USER/NAME or "
                    "SERVER/GROUP/NAME.",
     .synonyms = "registry",
-    .verbs = VERBS(&image_import_verb, &ls_verb, &show_verb, &image_download_verb,
-                   &image_share_verb, &rm_verb, &image_repository_verb, &image_quota_verb),
+    .verbs = VERBS(&image_import_verb, &image_pull_verb, &image_build_verb, &ls_verb, &show_verb,
+                   &image_download_verb, &image_share_verb, &rm_verb, &image_repository_verb,
+                   &image_quota_verb, &image_preset_verb),
 };

@@ -3,8 +3,10 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "engine/container_spec.h"
+#include "engine/local/oci/rootfs.h"
 #include "engine/local/oci/seccomp.h"
 #include "os/spawn.h"
+#include "wire/kit.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -89,15 +91,15 @@ static json_t *make_device_rules(void)
     return rules;
 }
 
-static json_t *make_linux(const ConfigParts *parts)
+static json_t *make_linux(const ContainerSpec *spec, const ConfigParts *parts)
 {
     json_t *namespaces = json_pack("[{s:s}, {s:s}, {s:s}, {s:s}, {s:s}, {s:s, s:s}]", "type", "pid",
                                    "type", "ipc", "type", "uts", "type", "mount", "type", "cgroup",
                                    "type", "network", "path", parts->network_namespace);
     return json_pack("{s:o, s:s, s:{s:o}, s:s, s:o, s:o, s:o}", "namespaces", namespaces,
                      "cgroupsPath", parts->cgroup_path, "resources", "devices", make_device_rules(),
-                     "rootfsPropagation", "rslave", "seccomp", seccomp_profile(), "maskedPaths",
-                     json_from_strv(masked_paths), "readonlyPaths",
+                     "rootfsPropagation", "rslave", "seccomp", seccomp_profile(spec->builds),
+                     "maskedPaths", json_from_strv(masked_paths), "readonlyPaths",
                      json_from_strv(read_only_paths));
 }
 
@@ -155,15 +157,24 @@ static void add_host_mounts(json_t *config, const Image *image, const char *stat
     }
 }
 
-static bool add_bind(json_t *config, const ContainerMount *mount, const char *state, GError **error)
+/* Debian 12's buildah cannot make part of a nosuid or nodev mount read-only, as RUN --mount does.
+ * Nothing in a container can gain a privilege or make a device, and a build has no shares. */
+static const char *bind_options(const ContainerSpec *spec, bool read_only)
+{
+    return read_only      ? "rbind,rslave,nosuid,nodev,ro"
+           : spec->builds ? "rbind,rslave"
+                          : "rbind,rslave,nosuid,nodev";
+}
+
+static bool add_bind(json_t *config, const ContainerSpec *spec, const ContainerMount *mount,
+                     const char *state, GError **error)
 {
     g_autofree char *source = realpath(mount->source, NULL);
     if (!source) {
         return fail_errno(error, "cannot mount %s", mount->source);
     }
     /* What is mounted beneath the source later, as by an automounter, shows too. */
-    add_mount(config, "bind", source, mount->target,
-              mount->read_only ? "rbind,rslave,nosuid,nodev,ro" : "rbind,rslave,nosuid,nodev");
+    add_mount(config, "bind", source, mount->target, bind_options(spec, mount->read_only));
     cover_state(config, source, mount->target, state);
     return true;
 }
@@ -173,15 +184,19 @@ json_t *oci_config_new(const ContainerSpec *spec, const ConfigParts *parts, GErr
     g_autoptr(json_t) config =
         json_pack("{s:s, s:{s:o}, s:o, s:o, s:o}", "ociVersion", "1.0.2", "root", "path",
                   json_text(parts->rootfs), "hostname", json_text(spec->hostname), "process",
-                  make_process(spec), "linux", make_linux(parts));
+                  make_process(spec), "linux", make_linux(spec, parts));
     oci_config_set_variables(config, parts->image->env);
     add_system_mounts(config, spec, parts->cgroup_views);
     add_host_mounts(config, parts->image, parts->state_folder);
     if (spec->layer_window) {
         add_mount(config, "bind", parts->layer_folder, LAYER_WINDOW, "bind,nosuid,nodev,noexec,ro");
     }
+    if (spec->builds) {
+        g_autofree char *scratch = g_build_filename(parts->layer_folder, ROOTFS_SCRATCH, NULL);
+        add_mount(config, "bind", scratch, KIT_BUILD_SCRATCH, bind_options(spec, false));
+    }
     for (size_t i = 0; i < spec->mount_count; i++) {
-        if (!add_bind(config, &spec->mounts[i], parts->state_folder, error)) {
+        if (!add_bind(config, spec, &spec->mounts[i], parts->state_folder, error)) {
             return NULL;
         }
     }

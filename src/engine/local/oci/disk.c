@@ -78,7 +78,7 @@ static int attach(int image, char path[static DEVICE_PATH_SIZE], GError **error)
     return -1;
 }
 
-bool disk_mount(const char *target, int64_t size_bytes, GError **error)
+bool disk_mount(const char *target, int64_t size_bytes, unsigned long mount_flags, GError **error)
 {
     g_autofree char *image_path = g_strconcat(target, ".ext4", NULL);
     char device_path[DEVICE_PATH_SIZE];
@@ -87,7 +87,7 @@ bool disk_mount(const char *target, int64_t size_bytes, GError **error)
     if (device < 0) {
         return false;
     }
-    return (mkdir(target, 0700) == 0 && mount(device_path, target, "ext4", MS_NOSUID | MS_NODEV,
-                                              "noinit_itable,nobarrier") == 0) ||
+    return (mkdir(target, 0700) == 0 &&
+            mount(device_path, target, "ext4", mount_flags, "noinit_itable,nobarrier") == 0) ||
            fail_errno(error, "cannot mount %s", device_path);
 }

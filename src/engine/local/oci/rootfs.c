@@ -64,13 +64,19 @@ bool rootfs_mount(const Image *image, const ContainerSpec *spec, const char *fol
                   const char *target, GError **error)
 {
     g_autofree char *disk = g_build_filename(folder, "disk", NULL);
-    if (spec->disk_bytes && !disk_mount(disk, spec->disk_bytes, error)) {
+    /* See bind_options() in config.c. */
+    unsigned long flags = spec->builds ? 0 : MS_NOSUID | MS_NODEV;
+    if (spec->disk_bytes && !disk_mount(disk, spec->disk_bytes, flags, error)) {
         return fail_within(error, "cannot limit its disk: ");
     }
     g_autofree char *layer = rootfs_layer_folder(spec, folder);
     g_autofree char *upper = g_build_filename(layer, "upper", NULL);
     if (!make_folder(layer, 0700)) {
         return fail_errno(error, "cannot make %s", layer);
+    }
+    g_autofree char *scratch = g_build_filename(layer, ROOTFS_SCRATCH, NULL);
+    if (spec->builds && (!make_folder(scratch, 0755) || chown(scratch, spec->uid, spec->gid) < 0)) {
+        return fail_errno(error, "cannot make %s", scratch);
     }
     if (!mount_overlay(image->layers, upper, target, spec->kept_layer, error)) {
         return false;

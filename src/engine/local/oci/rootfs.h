@@ -12,3 +12,6 @@ bool rootfs_mount(const Image *image, const ContainerSpec *spec, const char *fol
 
 /* The folder that then holds the writable layer, which only root can enter. */
 char *rootfs_layer_folder(const ContainerSpec *spec, const char *folder);
+
+/* In that folder, and so within the container's disk: what it sees as KIT_BUILD_SCRATCH. */
+#define ROOTFS_SCRATCH "scratch"

@@ -7,13 +7,15 @@
 #include <sched.h>
 
 /* clang-format off */
-static char *const refused[] = {
-    /* Namespaces and mounts. */
+static char *const mounting[] = {
     "setns", "mount", "umount", "umount2", "pivot_root", "chroot", "open_tree", "move_mount",
-    "fsopen", "fsconfig", "fsmount", "fspick", "mount_setattr", "open_by_handle_at",
+    "fsopen", "fsconfig", "fsmount", "fspick", "mount_setattr", NULL,
+};
+
+static char *const refused[] = {
     /* What no namespace divides between tenants. */
     "bpf", "add_key", "request_key", "keyctl", "syslog", "userfaultfd", "fanotify_init",
-    "quotactl", "quotactl_fd",
+    "quotactl", "quotactl_fd", "open_by_handle_at",
     /* Control of the kernel and the machine. */
     "init_module", "finit_module", "delete_module", "kexec_load", "kexec_file_load", "reboot",
     "swapon", "swapoff", "acct", "settimeofday", "clock_settime", "iopl", "ioperm", "vhangup",
@@ -44,15 +46,15 @@ static json_t *refuse_user_namespaces(char *name, int flags_index)
     return rule;
 }
 
-json_t *seccomp_profile(void)
+json_t *seccomp_profile(bool may_mount)
 {
 #ifdef __s390x__
     const int clone_flags_index = 1;
 #else
     const int clone_flags_index = 0;
 #endif
-    return json_pack("{s:s, s:[o, o, o, o]}", "defaultAction", "SCMP_ACT_ALLOW", "syscalls",
-                     refuse(refused, EPERM), refuse(absent, ENOSYS),
-                     refuse_user_namespaces("clone", clone_flags_index),
+    return json_pack("{s:s, s:[o*, o, o, o, o]}", "defaultAction", "SCMP_ACT_ALLOW", "syscalls",
+                     may_mount ? NULL : refuse(mounting, EPERM), refuse(refused, EPERM),
+                     refuse(absent, ENOSYS), refuse_user_namespaces("clone", clone_flags_index),
                      refuse_user_namespaces("unshare", 0));
 }

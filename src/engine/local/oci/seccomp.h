@@ -4,4 +4,4 @@
 #include "base/json.h"
 
 /* An OCI config's linux.seccomp. */
-json_t *seccomp_profile(void);
+json_t *seccomp_profile(bool may_mount);
