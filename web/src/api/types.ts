@@ -258,8 +258,20 @@ export interface Secret {
   updated_at: string;
 }
 
+export interface Repository {
+  name: string;
+  user: string | null;
+  group: string | null;
+  public: boolean;
+  access: "pull" | "push" | "own";
+  shares: { user: string | null; group: string | null; access: "pull" | "push" }[];
+  versions: number;
+  stored_bytes: number;
+}
+
 export interface Image {
   name: string;
+  repository: string;
   digest: string;
   size_bytes: number;
   created_at: string;

@@ -19,6 +19,7 @@ const PLACES: readonly [href: string, label: Phrase, icon: IconName, within: Reg
   ["/", "Home", "home", /^\/$/],
   ["/environments", "Environments", "environment", /^\/environments/],
   ["/jobs", "Jobs", "jobs", /^\/jobs/],
+  ["/images", "Images", "image", /^\/images/],
   ["/queue", "Queue", "queue", /^\/queue/],
   ["/cluster", "Cluster", "cluster", /^\/(cluster|nodes)/],
   ["/admin", "Administration", "admin", /^\/admin/],

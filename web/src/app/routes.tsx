@@ -11,6 +11,7 @@ import { EnvironmentPage } from "../pages/environments/EnvironmentPage";
 import { Environments } from "../pages/environments/Environments";
 import { NewEnvironment } from "../pages/environments/NewEnvironment";
 import { Home } from "../pages/home/Home";
+import { ImagesPage } from "../pages/images/ImagesPage";
 import { JobPage } from "../pages/job/JobPage";
 import { Jobs } from "../pages/jobs/Jobs";
 import { Queue } from "../pages/jobs/Queue";
@@ -28,6 +29,7 @@ const ROUTES: Record<string, (...segments: string[]) => ComponentChildren> = {
   "/jobs/new": () => <NewJob />,
   "/jobs/*/*": (id, tab) => /^\d+$/.test(id) && <JobPage key={id} id={Number(id)} tab={tab} />,
   "/open/*/*": (job, app) => app && <OpenApp key={`${job}/${app}`} {...{ job, app }} />,
+  "/images/*": (tab) => <ImagesPage tab={tab} />,
   "/queue": () => <Queue />,
   "/cluster/*": (tab) => <Cluster tab={tab} />,
   "/nodes/*": (name) => name && <NodePage key={name} name={name} />,

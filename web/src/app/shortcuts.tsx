@@ -14,6 +14,7 @@ const SHORTCUTS: readonly [keys: string, label: Phrase, run: () => void][] = [
   ["g e", "Environments", () => navigate("/environments")],
   ["g j", "Jobs", () => navigate("/jobs")],
   ["g n", "New job", () => navigate("/jobs/new")],
+  ["g i", "Images", () => navigate("/images")],
   ["g q", "Queue", () => navigate("/queue")],
   ["g c", "Cluster", () => navigate("/cluster")],
   ["?", "Keyboard shortcuts", showShortcuts],

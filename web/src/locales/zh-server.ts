@@ -27,9 +27,12 @@ const PATTERNS: readonly (readonly [english: string, chinese: string])[] = [
   // Apps
   ["the environment {x} is starting", "开发环境 {x} 正在启动"],
   ["{x} is starting", "{x} 正在启动"],
-  ["{x} ended with exit code {n}; open it again to retry", "{x} 已退出，退出码为 {n}；再次打开即可重试"],
   [
-    '{x} needs the program {y}, which neither the image nor the site\'s tools have; install it yourself, as with pip, or ask an administrator to run {a}',
+    "{x} ended with exit code {n}; open it again to retry",
+    "{x} 已退出，退出码为 {n}；再次打开即可重试",
+  ],
+  [
+    "{x} needs the program {y}, which neither the image nor the site's tools have; install it yourself, as with pip, or ask an administrator to run {a}",
     "{x} 需要程序 {y}，但镜像和站点工具目录中都没有；请自行安装（例如用 pip），或请管理员运行 {a}",
   ],
 

@@ -196,14 +196,14 @@ export const phrases = {
     "日志、监控数据和上传的工作目录将一并删除，且无法恢复。",
 
   // Apps
-  "Apps": "应用",
-  "Port": "端口",
-  "Open": "打开",
+  Apps: "应用",
+  Port: "端口",
+  Open: "打开",
   "Open a port": "打开端口",
   "Open {name}": "打开 {name}",
   "On which a program of yours listens, such as 8000": "你的程序所监听的端口，例如 8000",
   "This app is not available": "此应用不可用",
-  "Output": "输出",
+  Output: "输出",
 
   // Environments
   Environments: "开发环境",
@@ -540,9 +540,6 @@ export const phrases = {
   "Import {name}": "导入 {name}",
   "Import an archive": "导入镜像包",
   Digest: "摘要",
-  Archive: "包大小",
-  'Import what "docker save" wrote, or an OCI archive. Images in a registry need no import.':
-    "可导入 docker save 生成的文件或 OCI 镜像包。镜像仓库中的镜像无需导入。",
   "Jobs that already use it are not affected.": "已在使用它的作业不受影响。",
 
   // Administration
@@ -635,4 +632,69 @@ export const phrases = {
   Until: "结束",
   "Jobs that could run into a maintenance window wait until it ends.":
     "可能与维护窗口重叠的作业会等到维护结束后再运行。",
+
+  // Images and SSH
+  Versions: "版本",
+  Presets: "预设",
+  Repositories: "仓库",
+  Build: "构建",
+  Storage: "存储",
+  "Such as trainer:v2, or vision/trainer for a group":
+    "例如 trainer:v2；属于用户组的写作 vision/trainer",
+  "User name there": "该仓库的用户名",
+  "Password there": "该仓库的密码",
+  "It is not kept": "不会被保存",
+  "Checking its layers…": "正在校验各层…",
+  "Asking the registry…": "正在连接镜像仓库…",
+  "Import from a registry": "从镜像仓库导入",
+  "Import an image, build one, save an environment as one, or push one.":
+    "可以导入、构建、推送镜像，也可以把环境保存为镜像。",
+  Unpacked: "解压后",
+  Title: "标题",
+  "In an outside registry, or the site's own as public/NAME":
+    "外部仓库中的镜像，或本站的 public/NAME",
+  "Preload {name}?": "预加载 {name}？",
+  "The site and every node get a copy, so that no job waits for it.":
+    "本站和每个节点都会得到一份副本，作业无需再等待。",
+  Preload: "预加载",
+  "The site's copy of its image stays.": "本站的镜像副本会保留。",
+  "Presets and tools of the same names are replaced, and others stay.":
+    "同名的预设和工具会被替换，其余保持不变。",
+  "Export a bundle": "导出离线包",
+  "Import a bundle": "导入离线包",
+  "It is for a site with no internet, and has the presets, those of their images that have been preloaded, and the tools folder.":
+    "供无法联网的站点使用，包含预设、其中已预加载的镜像以及工具目录。",
+  "A preset is a short name for an image that the site recommends.": "预设是本站推荐镜像的简称。",
+  "Copy here": "本站副本",
+  "Add preset": "添加预设",
+  Everybody: "所有人",
+  "Run and pull": "运行和拉取",
+  "Also push and remove": "还可推送和删除",
+  Who: "对象",
+  Access: "权限",
+  "Push an image": "推送镜像",
+  "The password is one of your tokens. podman and skopeo work the same way.":
+    "密码是你的任一令牌。podman 和 skopeo 的用法相同。",
+  "A repository holds the versions of one image, and says who may have them.":
+    "仓库存放一个镜像的各个版本，并规定谁可以使用。",
+  Stored: "已存储",
+  "Share {name}": "共享 {name}",
+  "All its versions go with it.": "它的所有版本都会一并删除。",
+  Quota: "配额",
+  "Such as 500G; empty for the usual": "例如 500G；留空则使用默认值",
+  "Its Dockerfile": "其中的 Dockerfile",
+  "Values for ARG": "ARG 的值",
+  "Stop at stage": "构建到此阶段为止",
+  "Build an image": "构建镜像",
+  "Add key": "添加密钥",
+  "Public key": "公钥",
+  "SSH keys": "SSH 密钥",
+  "A key lets ssh, scp, rsync and your editor into your environments.":
+    "有了密钥，ssh、scp、rsync 和编辑器就能连接你的环境。",
+  Fingerprint: "指纹",
+  "Connections that were made with it end.": "用它建立的连接会断开。",
+  "Save as image": "保存为镜像",
+  "Your home folder, and its variables and secrets, are no part of the image.":
+    "你的主目录以及环境的变量和密钥都不会进入镜像。",
+  "Saved as {name}": "已保存为 {name}",
 };

@@ -2,6 +2,7 @@ const PATHS = {
   home: "M2.5 7.5 8 2.5l5.5 5v6h-4v-4h-3v4h-4z",
   environment: "M2 3h12v10H2zM4.5 6l2 2-2 2M8.5 10.5h3",
   jobs: "M6 4h8M6 8h8M6 12h8M2.5 4h.5M2.5 8h.5M2.5 12h.5",
+  image: "M8 2 2 5l6 3 6-3zM2 8l6 3 6-3M2 11l6 3 6-3",
   queue: "M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 4.5V8l2.5 1.5",
   cluster: "M2.5 2.5H7V7H2.5zM9 2.5h4.5V7H9zM2.5 9H7v4.5H2.5zM9 9h4.5v4.5H9z",
   admin: "M2 4.5h7M12 4.5h2M2 11.5h2M7 11.5h7M9 3h3v3H9zM4 10h3v3H4z",

@@ -12,9 +12,9 @@ import { Loaded } from "../../ui/States";
 import { toast } from "../../ui/Toasts";
 import { Groups } from "../admin/Groups";
 import { ROLES } from "../admin/Users";
-import { Images } from "./Images";
 import { changePassword, newPasswordFields } from "./password";
 import { Secrets } from "./Secrets";
+import { SshKeys } from "./SshKeys";
 import { Tokens } from "./Tokens";
 
 function openPasswordForm(user: User): void {
@@ -65,7 +65,7 @@ export function Account({ tab }: { tab: string }) {
     { name: "", label: t("Profile"), content: <Profile name={name} /> },
     { name: "tokens", label: t("Tokens"), content: <Tokens user={name} /> },
     { name: "secrets", label: t("Secrets"), content: <Secrets /> },
-    { name: "images", label: t("Images"), content: <Images /> },
+    { name: "ssh", label: t("SSH keys"), content: <SshKeys /> },
     { name: "groups", label: t("Groups"), content: <Groups onlyMine /> },
   ]);
   return <Page title={t("Account")} {...sections} />;

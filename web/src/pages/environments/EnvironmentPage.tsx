@@ -16,7 +16,8 @@ import { fullShape, JobLink, StateBadge } from "../jobs/marks";
 import { extend, remove, restart, start, stop } from "./actions";
 import { type Environment, pageOf, targetOf, warningOf } from "./environment";
 import { Settings } from "./Settings";
-import { copy, Snapshots, train, useOrigin } from "./Snapshots";
+import { copy, saveAsImage, Snapshots, train, useOrigin } from "./Snapshots";
+import { SshPanel } from "./SshPanel";
 
 function Buttons({ actions }: { actions: readonly Action[] }) {
   return (
@@ -83,6 +84,7 @@ function Overview({ environment, job }: { environment: Environment; job?: Job })
       <div class="columns">
         <div class="stack">
           {job && <AppsPanel job={job} />}
+          {job?.state === "running" && <SshPanel environment={environment} />}
           <Snapshots environment={environment} />
           {job && <Timeline job={job} />}
         </div>
@@ -120,6 +122,7 @@ function Found({ environment, tab }: { environment: Environment; tab: string }) 
     ...[start, stop, restart, extend].map((action) => action(environment)),
     train(origin),
     copy(origin),
+    environment.image !== "host" && saveAsImage(origin),
     remove(environment),
   ];
   return (

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { asApiError, request } from "../../api/client";
 import { t } from "../../lib/i18n";
-import { navigate } from "../../lib/router";
+import { navigate, useParameter } from "../../lib/router";
 import { Code } from "../../ui/Code";
 import { type Field, problemOf, type Values } from "../../ui/fields";
 import { Fields } from "../../ui/Form";
@@ -14,7 +14,8 @@ import { type Environment, pageOf } from "./environment";
 import { useSettingsFields } from "./settingsFields";
 
 export function NewEnvironment() {
-  const [values, setValues] = useState<Values>({});
+  const [image] = useParameter("image");
+  const [values, setValues] = useState<Values>({ image });
   const [busy, setBusy] = useState(false);
   const [refusal, setRefusal] = useState({ values, message: "" });
   const { usual, further } = useSettingsFields(values);

@@ -1,4 +1,4 @@
-import { request, withQuery } from "../../api/client";
+import { path, request, withQuery } from "../../api/client";
 import { useMe } from "../../api/session";
 import { bytes } from "../../lib/format";
 import { t } from "../../lib/i18n";
@@ -16,6 +16,8 @@ import { Moment } from "../../ui/Marks";
 import { Panel } from "../../ui/Page";
 import { Empty } from "../../ui/States";
 import { Table } from "../../ui/Table";
+import { toast } from "../../ui/Toasts";
+import { imageNameField } from "../images/actions";
 import { type Environment, fullName, pageOf, type Snapshot, targetOf } from "./environment";
 
 function restore(environment: Environment, { name }: Snapshot): Action {
@@ -42,6 +44,21 @@ export function copy(origin: string): Action {
         ),
     });
   return [t("Clone"), open];
+}
+
+export function saveAsImage(origin: string): Action {
+  const open = () =>
+    openForm({
+      title: t("Save as image"),
+      text: t("Your home folder, and its variables and secrets, are no part of the image."),
+      fields: [imageNameField("image")],
+      submitLabel: t("Save"),
+      onSubmit: async ({ image = "" }) => {
+        await request("POST", path`/environments/${origin}/save`, { image: image.trim() });
+        toast(t("Saved as {name}", { name: image }));
+      },
+    });
+  return [t("Save as image"), open];
 }
 
 export const train = (origin: string): Action => [

@@ -109,7 +109,9 @@ export function useJobFields(info: Info | undefined, values: Values) {
       key: "image",
       label: t("Image"),
       placeholder: info?.default_image,
-      suggestions: useNames("/images", "accounts"),
+      suggestions: [
+        ...new Set([...useNames("/images", "accounts"), ...useNames("/image-presets", "accounts")]),
+      ],
     },
     {
       key: "from_env",
