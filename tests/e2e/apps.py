@@ -20,7 +20,8 @@ ECHO = {
 
 @functools.cache
 def tools_folder():
-    made = subprocess.run([ROOT / "scripts/install-apps"], stdout=subprocess.PIPE, text=True)
+    command = [ROOT / "scripts/install-apps", "code-server", "tensorboard"]
+    made = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     require(made.returncode == 0, "what scripts/install-apps installs")
     return made.stdout.strip()
 

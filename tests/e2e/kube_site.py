@@ -9,7 +9,7 @@ import signal
 from pathlib import Path
 
 from harness import ROOT, Site, wait_until
-from testbed import CHART, HOST_IMAGE, locked
+from testbed import CHART, HOST_IMAGE, berth_image, locked
 
 FIRST_IMAGE_PORT = 7421
 COMPONENT = "labelSelector=app.kubernetes.io/component"
@@ -125,6 +125,7 @@ class KubeSite(Site):
             **own,
             "data": own.get("data", str(self.folder / "data")),
             "default_image": own.get("default_image", HOST_IMAGE),
+            "builder_image": own.get("builder_image", berth_image()),
             "shares": ["/usr", "/opt", *self.config.get("shares", [])],
             "clusters": [{**self.namespace.settings, **home}, *others],
         }

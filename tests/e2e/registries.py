@@ -54,7 +54,9 @@ def v2(user, method, path, body=None, headers=None):
     connection = http.client.HTTPConnection("127.0.0.1", user.site.port, timeout=90)
     with contextlib.closing(connection):
         target = path if path.startswith("/") else f"/v2/{path}"
-        connection.request(method, target, body, {"Authorization": f"Basic {pair}", **(headers or {})})
+        connection.request(
+            method, target, body, {"Authorization": f"Basic {pair}", **(headers or {})}
+        )
         answer = connection.getresponse()
         return Response(answer.status, answer.headers, answer.read())
 

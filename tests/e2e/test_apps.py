@@ -239,7 +239,9 @@ def nginx(site, folder):
         "/etc/berth/server": str(site.state / "keys/tls"),
     }.items():
         advice = advice.replace(written, real)
-    spools = "".join(f"{kind}_temp_path .;" for kind in "client_body proxy fastcgi uwsgi scgi".split())
+    spools = "".join(
+        f"{kind}_temp_path .;" for kind in ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+    )
     (folder / "nginx.conf").write_text(
         "daemon off; master_process off; pid pid; events {}\n"
         f"http {{ access_log off; {spools}\n{advice} }}"

@@ -118,6 +118,7 @@ def test_the_server_and_the_agents_have_these_rights_and_no_more(lab):
     assert rights(lab, "berth-server", "berth") == everywhere | {
         "pods [list watch create get delete]",
         "pods/log [get]",
+        "pods/resize [patch]",
         "events [list]",
         "networkpolicies.networking.k8s.io [create get]",
         "configmaps [create]",

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import yaml
 from harness import BUILD
-from testbed import CHART, helm_program, output
+from testbed import CHART, berth_image, helm_program, output
 
 STORAGE = {"storage": {"data": {"hostPath": "/srv/berth"}}}
 
@@ -41,13 +41,15 @@ def test_the_configuration_passes_through_as_it_was_written():
         "listen": "0.0.0.0:7420",
         "data": "/srv/berth",
         "app_ports": "7500-7547",
+        "ssh_listen": "0.0.0.0:7022",
+        "builder_image": berth_image(),
         "clusters": [{**home, "runtime_class": "nvidia"}, other],
     }
 
 
 def test_the_ports_of_apps_have_the_same_numbers_outside_unless_there_is_a_domain():
     def app_ports(values):
-        return objects(values)["Service", "berth-server"]["spec"]["ports"][1:]
+        return objects(values)["Service", "berth-server"]["spec"]["ports"][2:]
 
     assert [each["port"] for each in app_ports({})] == list(range(7500, 7548))
     on_nodes = {"service": {"type": "NodePort", "appPorts": {"count": 2}}}

@@ -8,8 +8,12 @@ import shutil
 import subprocess
 
 import pytest
+from apps import tools_folder
 from harness import BUILD, ROOT, require, require_programs
+from image_builder import tar
+from outside_registry import registry_on_loopback
 from readings import QUICK, StandInCards
+from registries import on_busybox
 
 WEB = ROOT / "web"
 
@@ -37,6 +41,22 @@ def drive(site, specs, tmp_path, **more):
 def test_in_a_browser(make_site, tmp_path, specs):
     site = make_site(config={"sample_seconds": 1})
     drive(site, [f"tests/{name}.spec.ts" for name in specs.split()], tmp_path)
+
+
+@pytest.mark.slow(on="kubernetes")
+def test_real_apps_in_a_browser(make_site, tmp_path):
+    site = make_site(config={"tools": tools_folder()})
+    drive(site, ["tests/apps.spec.ts"], tmp_path)
+
+
+@pytest.mark.slow(on="kubernetes")
+def test_images_in_a_browser(make_site, tmp_path):
+    image, archive = on_busybox({"note": "from outside"}), tmp_path / "base.tar"
+    archive.write_bytes(tar(image.docker_files()))
+    with registry_on_loopback(tmp_path, ("reader", "open sesame")) as outside:
+        site = make_site(config={"registries": [outside.address]})
+        source = outside.push("trainer:v1", image)
+        drive(site, ["tests/images.spec.ts"], tmp_path, ARCHIVE=str(archive), SOURCE=source)
 
 
 @pytest.mark.local_only("a stand-in for NVML")

@@ -1,17 +1,13 @@
 """Images from archives and from a registry."""
 
-import contextlib
 import gzip
-import socket
-import subprocess
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import yaml
 from harness import require_programs, wait_until
 from image_builder import Image, Link, busybox_layer, compress, oci_files, sha256, tar
-from machine import RUNTIMES, run
+from machine import RUNTIMES
+from outside_registry import Registry, registry_on_loopback
 from registries import blobs, on_busybox, stored
 
 UNPACKING = pytest.mark.local_only("on Kubernetes it is the node's runtime that unpacks layers")
@@ -168,55 +164,6 @@ def test_a_broken_archive_is_refused_and_leaves_nothing(shared_site, user, compl
     assert stored(shared_site, "manifests") <= before[1]
     assert blobs(shared_site) <= before[2]
     assert not stored(shared_site, "scratch") and not any((shared_site.state / "uploads").iterdir())
-
-
-class Registry:
-    """Names are under a prefix of the test's own, since the testbed's registry serves them all."""
-
-    def __init__(self, address, access_log, folder):
-        self.address, self.access_log, self.folder = address, access_log, folder
-        self.prefix = uuid.uuid4().hex
-
-    def name(self, name):
-        return f"{self.address}/{self.prefix}/{name}"
-
-    def push(self, name, *images):
-        archive = self.folder / "pushed.tar"
-        archive.write_bytes(tar(oci_files(*images)))
-        target = f"docker://{self.name(name)}"
-        run("skopeo", "copy", "--all", "--dest-tls-verify=false", f"oci-archive:{archive}", target)
-        return self.name(name)
-
-    def downloads(self, image):
-        """How often the image's top layer was fetched."""
-        blob = sha256(gzip.compress(image.layers[-1], 1, mtime=0))
-        lines = self.access_log.read_text().splitlines()
-        return sum(f'"GET /v2/{self.prefix}' in line and blob in line for line in lines)
-
-
-def answers(port):
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
-
-
-@contextlib.contextmanager
-def registry_on_loopback(folder):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    registry = Registry(f"127.0.0.1:{port}", folder / "access.log", folder)
-    storage = {"filesystem": {"rootdirectory": str(folder / "blobs")}}
-    settings = {"version": 0.1, "storage": storage, "http": {"addr": registry.address}}
-    (folder / "settings.yaml").write_text(yaml.safe_dump(settings))
-    command = ["docker-registry", "serve", folder / "settings.yaml"]
-    with (
-        registry.access_log.open("w") as log,
-        subprocess.Popen(command, stdout=log, stderr=subprocess.DEVNULL) as process,
-    ):
-        try:
-            wait_until(lambda: answers(port), "the registry")
-            yield registry
-        finally:
-            process.kill()
 
 
 @pytest.fixture

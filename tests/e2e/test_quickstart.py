@@ -1,8 +1,11 @@
 """The README's first command."""
 
+import json
 import re
 import subprocess
+from pathlib import Path
 
+from apps import follow, tools_folder
 from harness import ROOT, base_environment, require
 
 
@@ -12,6 +15,7 @@ def test_quickstart_trains_the_example_and_what_it_says_to_do_next_works(tmp_pat
     environment = {
         **base_environment(),
         "HOME": str(tmp_path),
+        "XDG_CACHE_HOME": str(Path(tools_folder()).parents[1]),
         "BERTH_QUICKSTART_STATE": str(tmp_path / "state"),
         "BERTH_QUICKSTART_LISTEN": "127.0.0.1:0",
     }
@@ -28,9 +32,15 @@ def test_quickstart_trains_the_example_and_what_it_says_to_do_next_works(tmp_pat
     try:
         said = shell(f"'{ROOT}/scripts/quickstart'")
         assert float(re.search(r"test accuracy: ([\d.]+)%", said)[1]) > 80
-        reach, fetch = re.findall(r"(?:Reach it|Fetch the model): +(.*)", said)
+        reach, fetch, develop = re.findall(r"(?:Reach it|the model|a notebook): +(.*)", said)
         assert "succeeded" in shell(f"{reach}; berth ls; {fetch}")
         assert (tmp_path / "model.pt").stat().st_size > 100_000
+        opened = shell(f"{reach}; {develop} --json")
+        try:
+            notebook = follow(json.loads(opened[opened.index("{") :]))
+            assert b"JupyterLab" in notebook.fetch("/lab").body
+        finally:
+            shell(f"{reach}; berth env stop dev")
     finally:
         shell(f"'{ROOT}/scripts/quickstart' stop")
         settings.write_bytes(kept) if kept else settings.unlink(missing_ok=True)

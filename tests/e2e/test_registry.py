@@ -41,7 +41,7 @@ def team(make_module_site):
     site = make_module_site()
     users = {name: signed_in(site, name) for name in ("admin", "ann", "bob", "eve")}
     site.admin.api("POST", "/groups", {"name": "vision"})
-    site.admin.api("PATCH", "/groups/vision", {"owners": ["ann"], "add": ["bob"]})
+    site.admin.api("PATCH", "/groups/vision", {"owners": ["ann"], "members": ["bob"]})
     return SimpleNamespace(site=site, **users)
 
 
@@ -134,8 +134,8 @@ def test_another_user_is_refused_at_every_door(team, private):
     eve.api("PATCH", "/repositories/ann%2Fprivate", {"public": True}, status=404)
     eve.api("PUT", "/images/ann%2Fprivate", tar(on_busybox().docker_files()), status=403)
     eve.api("GET", f"/images/own@{private.digest}", status=404)
-    eve.api("POST", "/jobs", {"command": "true", "image": "ann/private"}, status=404)
-    eve.api("POST", "/environments", {"name": "e", "image": "ann/private"}, status=404)
+    eve.api("POST", "/jobs", {"command": "true", "image": "ann/private"}, status=400)
+    eve.api("POST", "/environments", {"name": "e", "image": "ann/private"}, status=400)
     assert "ann/private" not in names(eve)
     assert pull(team.ann, "ann/private") == private.digest
 
@@ -214,7 +214,8 @@ def test_garbage_goes_but_not_what_a_job_or_an_environment_is_pinned_to(team):
     of_job, of_env, unused = unique_image("job"), unique_image("env"), unique_image()
     for tag, image in {"job": of_job, "env": of_env, "unused": unused}.items():
         push(ann, f"ann/old:{tag}", image)
-    job = ann.submit("cat /note", image="old:job", begin="+1h")
+    gate = ann.submit("true", begin="1h")
+    job = ann.submit("cat /note", image="old:job", after=gate)
     ann.berth("env", "create", "pinned", "--image", "old:env")
     ann.berth("env", "stop", "pinned")
     ann.berth("image", "rm", "old:job", "old:env")
@@ -222,7 +223,7 @@ def test_garbage_goes_but_not_what_a_job_or_an_environment_is_pinned_to(team):
     wait_until(lambda: sha256(unused.layers[-1]) not in stored(site, "layers"), "the collection")
     assert not blobs(site) & set(map(top_blob, (of_job, of_env, unused)))
 
-    ann.api("PATCH", f"/jobs/{job}", {"begin": "now"})
+    ann.berth("stop", gate)
     ann.berth("env", "start", "pinned")
     assert ann.berth("env", "exec", "pinned", "--", "cat", "/note").stdout == "env"
     assert ann.wait(job)["state"] == "succeeded" and ann.log(job) == "job"

@@ -109,7 +109,6 @@ def test_a_link_does_not_lead_a_working_directory_out_of_its_share(site):
 
 def test_every_route_refuses_strangers_and_members_as_its_permission_says(site):
     stranger, member = User(site, "stranger", ""), site.add_user("alice")
-    agent = User(site, "agent", (site.state / "keys/agent.token").read_text())
     for method, template, operation in api_schema.operations():
         path = re.sub(r"\{\w+\}", "1", template)
         if operation["x-permission"] != "anyone":
@@ -117,7 +116,9 @@ def test_every_route_refuses_strangers_and_members_as_its_permission_says(site):
         if operation["x-permission"] == "administrator":
             member.api(method, path, status=403)
     site.admin.api("GET", "/agent", status=401)
-    agent.api("GET", "/jobs", status=401)
+    if site.engine == "local":
+        agent = User(site, "agent", (site.state / "keys/agent.token").read_text())
+        agent.api("GET", "/jobs", status=401)
 
 
 def test_a_secret_reaches_its_job_and_shows_nowhere_else(site):

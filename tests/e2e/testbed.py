@@ -37,6 +37,11 @@ def helm_program():
     return found.stdout.strip()
 
 
+@functools.cache
+def berth_image():
+    return f"localhost/berth:{output(BUILD / 'berth', '--version').split()[1]}"
+
+
 def require_testbed():
     why = output(TESTBED, "check", code=None).removeprefix("kube-testbed: ").strip()
     require(not why, f"the Kubernetes testbed, but {why}")
