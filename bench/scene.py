@@ -18,7 +18,7 @@ from systems import BUILD, TOP, await_true
 PORT = 7420
 
 
-def isolate() -> None:
+def isolate(*package_groups: str) -> None:
     """Builds, and runs this program again in network and mount namespaces of its own."""
     if "BERTH_BENCH_ISOLATED" in os.environ:
         subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
@@ -28,7 +28,8 @@ def isolate() -> None:
     if os.geteuid() != 0:
         sys.exit("Containers need root.")
     if "BERTH_BUILD" not in os.environ:
-        subprocess.run([TOP / "scripts/install-packages", "runtime", "example", "test"], check=True)
+        groups = "runtime", "example", "test", *package_groups
+        subprocess.run([TOP / "scripts/install-packages", *groups], check=True)
         subprocess.run([TOP / "scripts/build"], check=True, stdout=subprocess.DEVNULL)
     os.environ["BERTH_BENCH_ISOLATED"] = "1"
     os.execvp("unshare", ["unshare", "--net", "--mount", sys.executable, "-B", *sys.argv])

@@ -5,6 +5,7 @@ Each is a machine of 64 CPUs that are only counted, and each job asks for one.
 
 import json
 import os
+import re
 import socket
 import subprocess
 import time
@@ -53,6 +54,11 @@ class System(ABC):
     def submit_by_command(self, count: int, script: str = "true") -> None:
         for _ in range(count):
             self.submit(script)
+
+
+def resident_mib(system: System) -> float:
+    statuses = "".join(Path(f"/proc/{pid}/status").read_text() for pid in system.daemons())
+    return sum(map(int, re.findall(r"VmRSS:\s*(\d+)", statuses))) / 1024
 
 
 class Slurm(System):

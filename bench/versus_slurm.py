@@ -8,7 +8,6 @@ import argparse
 import json
 import multiprocessing
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -17,7 +16,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from systems import BUILD, TOP, Berth, Slurm, System, await_true, output_of
+from systems import BUILD, TOP, Berth, Slurm, System, await_true, output_of, resident_mib
 
 TESTBED = str(TOP / "tests/testbed/slurm-testbed")
 CLIENTS = 4
@@ -52,11 +51,6 @@ def rate_of(submit: Callable[[int], None], total: int, clients: int = CLIENTS) -
         if worker.exitcode != 0:
             raise RuntimeError("a submission failed")
     return total / (time.monotonic() - began)
-
-
-def resident_mib(system: System) -> float:
-    statuses = "".join(Path(f"/proc/{pid}/status").read_text() for pid in system.daemons())
-    return sum(map(int, re.findall(r"VmRSS:\s*(\d+)", statuses))) / 1024
 
 
 def start_ms(system: System, stamp: Path) -> float:

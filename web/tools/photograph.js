@@ -24,7 +24,7 @@ async function fillInJob(page) {
 const under = (base, token, names) =>
   Object.fromEntries(
     names.map((name) => [
-      `${base.split("/")[1]}-${name || "first"}`,
+      `${base.split("/")[1]}-${name.split("/").at(-1) || "first"}`,
       [token, `${base}/${name}`.replace(/\/$/, "")],
     ]),
   );
@@ -52,7 +52,9 @@ const VIEWS = {
     "nodes",
     "maintenance",
   ]),
-  ...under("/account", member, ["", "secrets", "images"]),
+  ...under("/account", member, ["", "secrets", "ssh"]),
+  ...under("/environments", member, ["", "new", "vision-1/dev"]),
+  ...under("/images", admin, ["", "presets", "repositories", "build", "storage"]),
 };
 
 const README = {
