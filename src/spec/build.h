@@ -6,7 +6,8 @@
 /* Its command, which the kit of every worker has. */
 #define BUILD_COMMAND "/.berth/bin/berth", "builder"
 
-/* Tells that command what to do: the JSON of `build`, with the site's rules for registries. */
+/* Tells that command what to do: the JSON of `build`, with the owner's `uid`, the names of
+ * the `secrets`, and the site's `insecure_registries`. */
 #define BUILD_ORDER_VARIABLE "BERTH_BUILD_ORDER"
 
 #define BUILD_DEFAULT_FILE "Dockerfile"

@@ -90,7 +90,8 @@ def lease_namespace(cluster, nodes=1):
 
 
 class KubeSite(Site):
-    """The first of `config["clusters"]`, if there is one, is laid over the namespace's settings."""
+    """The first of `config["clusters"]`, if there is one, is laid over the namespace's settings.
+    Jobs see the machine's /usr and /opt, unless `config["shares"]` is empty."""
 
     engine, slowness = "kubernetes", 20
 
@@ -126,7 +127,7 @@ class KubeSite(Site):
             "data": own.get("data", str(self.folder / "data")),
             "default_image": own.get("default_image", HOST_IMAGE),
             "builder_image": own.get("builder_image", berth_image()),
-            "shares": ["/usr", "/opt", *self.config.get("shares", [])],
+            "shares": [] if own.get("shares") == [] else ["/usr", "/opt", *own.get("shares", [])],
             "clusters": [{**self.namespace.settings, **home}, *others],
         }
 

@@ -61,7 +61,7 @@ class Laptop:
 @pytest.fixture(scope="module")
 def site(make_module_site):
     require_programs("ssh", "rsync")
-    return make_module_site()
+    return make_module_site(config={"shares": []})
 
 
 def with_environment(site, name):
@@ -180,4 +180,4 @@ def test_berth_is_signed_in_inside_but_makes_no_tokens(laptop):
         inside(ann, "dev", "berth run --no-upload --from-env dev -- sh -c 'echo $MOOD'") == "good\n"
     )
     inside(ann, "dev", "berth token create", code=1)
-    assert ann.run("test ! -e /.berth/socket/api.sock && echo none") == "none\n"
+    assert ann.run("test ! -e /.berth/socket/api.sock && echo none", "--from-env=dev") == "none\n"

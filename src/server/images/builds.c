@@ -49,11 +49,12 @@ bool build_admit(const Server *server, Db *db, const Actor *owner, const JobSpec
            image_resolve(server, db, &site, builder, image, digest, error);
 }
 
-void build_add_to_start(const Config *config, const JobSpec *spec, json_t *variables,
-                        json_t *message)
+void build_add_to_start(const Config *config, const Job *job, const JobSpec *spec,
+                        json_t *variables, json_t *message)
 {
     g_autoptr(json_t) order = json_copy(spec->build);
     json_object_set_new(order, "insecure_registries", json_from_strv(config->insecure_registries));
+    json_object_set_new(order, "uid", json_integer(job->identity.uid));
     json_object_set_new(order, "secrets", json_from_strv(spec->secrets));
     g_autofree char *text = json_encode(order);
     json_object_set_new(variables, BUILD_ORDER_VARIABLE, json_string(text));

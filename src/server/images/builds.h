@@ -14,5 +14,5 @@ bool build_admit(const Server *server, Db *db, const Actor *owner, const JobSpec
                  char **image, char **digest, GError **error);
 
 /* Adds to a worker's `start` message and its variables. */
-void build_add_to_start(const Config *config, const JobSpec *spec, json_t *variables,
-                        json_t *message);
+void build_add_to_start(const Config *config, const Job *job, const JobSpec *spec,
+                        json_t *variables, json_t *message);

@@ -270,7 +270,7 @@ json_t *launch_start_message(const Run *run, int rank, const json_t *prepared, G
         add_cli(folders_as_seen(run, prepared), defaults, message);
     }
     if (spec->build) {
-        build_add_to_start(server->config, spec, defaults, message);
+        build_add_to_start(server->config, job, spec, defaults, message);
     }
     packages_add_to_start(job, defaults, message);
     json_t *variables = list_variables(run, spec, defaults, error);

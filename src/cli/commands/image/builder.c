@@ -14,6 +14,9 @@
 /* A secret of this name is Docker's config.json, with passwords for outside registries. */
 #define PASSWORDS_SECRET "DOCKER_AUTH_CONFIG"
 
+/* On Kubernetes the scratch folder itself is root's, which buildah does not accept. */
+#define OWN_FOLDER KIT_BUILD_SCRATCH "/own"
+
 #define IMAGE_ID_FILE KIT_BUILD_SCRATCH "/image-id"
 
 static char *describe_registries(const json_t *order)
@@ -61,13 +64,14 @@ static bool configure(const json_t *order, GError **error)
     }
     static const char *const folders[] = {"HOME", "TMPDIR", "XDG_RUNTIME_DIR"};
     for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        g_setenv(folders[i], KIT_BUILD_SCRATCH, true);
+        g_setenv(folders[i], OWN_FOLDER, true);
     }
     /* As `buildah unshare` leaves them. Else it takes itself for the machine's root, and writes to
-     * /var. Only that the uid is not 0 matters. */
+     * /var. */
+    g_autofree char *uid = g_strdup_printf("%" G_GINT64_FORMAT, json_get_integer(order, "uid"));
     g_setenv("_CONTAINERS_USERNS_CONFIGURED", "done", true);
-    g_setenv("_CONTAINERS_ROOTLESS_UID", "65534", true);
-    return true;
+    g_setenv("_CONTAINERS_ROOTLESS_UID", uid, true);
+    return folder_make(OWN_FOLDER, 0700, error);
 }
 
 static GPtrArray *buildah_command(const char *verb)
