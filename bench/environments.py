@@ -58,7 +58,7 @@ def measure_shells(berth: Berth) -> None:
 def open_socket(url: str) -> socket.socket:
     """The echo app takes its frames with a mask of zeros."""
     parts = urlsplit(url)
-    connection = socket.create_connection(("127.0.0.1", parts.port))
+    connection = socket.create_connection(("127.0.0.1", parts.port or 0))
     if parts.scheme == "https":
         connection = ssl._create_unverified_context().wrap_socket(connection)
     connection.sendall(

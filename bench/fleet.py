@@ -38,7 +38,9 @@ class Agent:
         self.socket.sendall(struct.pack("!BBH4x", 0x82, 0xFE, len(payload)) + payload)
 
     def report(self, read_card: Callable[[str], Reading]) -> None:
-        cards = [{"id": id, "index": n, **read_card(id)} for n, id in enumerate(self.cards)]
+        cards: list[Reading] = [
+            {"id": id, "index": n, **read_card(id)} for n, id in enumerate(self.cards)
+        ]
         busy = sum(card.get("gpu_utilisation", 0) for card in cards) / 100
         node = {"cpus": 1 + 6 * busy, "memory_bytes": (6 + 24 * busy) * GIB}
         self.send({"type": "samples", "node": node, "cards": cards, "workers": {}})

@@ -80,7 +80,7 @@ def main() -> None:
             return {"problem": "it has fallen off the bus"} if card == SICK_CARD else healthy
 
         over = keep_reporting(agents, read_card, 1)
-        small = {"pool": "cpu", "cpus": 0.5, "memory": "1G"}
+        small: dict[str, Any] = {"pool": "cpu", "cpus": 0.5, "memory": "1G"}
         site.api("POST", "/environments", {"name": "dev", **small}, tokens["vision-1"])
         for name, command in [("prepare-data", "seq 3"), ("first-try", "python3 -c 'import jaxx'")]:
             site.api(

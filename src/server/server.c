@@ -212,7 +212,11 @@ void server_close(Server *server)
         ssh_service_stop(server->ssh);
     }
     g_clear_pointer(&server->http, http_server_stop);
-    g_clear_pointer(&server->apps, apps_close);
+    /* Requests on the apps' ports read the pointer until this returns. */
+    if (server->apps) {
+        apps_close(server->apps);
+    }
+    server->apps = NULL;
     g_clear_pointer(&server->ssh, ssh_service_free);
     g_clear_pointer(&server->importer, importer_free);
     if (server->writer) {

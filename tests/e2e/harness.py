@@ -270,10 +270,10 @@ class Site:
 
     def launcher_pid(self):
         """Of the site's one running job."""
-        (program,) = self.agent_folder().glob("kits/*/berth-launcher")
+        programs = list(self.agent_folder().glob("workers/*/kit/berth-launcher"))
         for process in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                if (process / "exe").samefile(program):
+                if any(map((process / "exe").samefile, programs)):
                     return int(process.name)
         raise AssertionError("no launcher is running")
 

@@ -87,6 +87,15 @@ RUN for path in v2/base/tags/list v2/admin/private/tags/list api/v1/jobs; do \\
 
 
 @QUICK
+def test_an_administrator_builds_for_the_site_but_not_from_private_images(site, ann, tmp_path):
+    build(site.admin, tmp_path, "public/plain", "FROM scratch\nCOPY Dockerfile /\n")
+    ann.api("GET", "/images/public%2Fplain")
+    theirs = f"FROM 127.0.0.1:{site.port}/ann/base\n"
+    assert "no image" in build(site.admin, tmp_path, "public/leak", theirs, code=1).stdout
+    assert "may not push" in build(site.add_user("public"), tmp_path, "x", "", code=1).stderr
+
+
+@QUICK
 def test_a_site_can_turn_builds_off(make_site, tmp_path):
     admin = make_site(config={"builder_image": "none"}).admin
     assert "builds no images" in build(admin, tmp_path, "x", "FROM scratch", code=1).stderr

@@ -121,7 +121,14 @@ def test_a_bundle_carries_presets_and_tools_to_a_site_with_no_registry(site, ann
     (far.data / "tools/bin").mkdir()
     (far.data / "tools/bin/own").write_text("stays")
     whole = bundle.read_bytes()
-    for broken in (whole[: len(whole) // 2], tar({"other": ""}), tar({"../bundle.json": "{}"})):
+    middle = whole.index(b"\x1f\x8b\x08") + 40
+    flipped = whole[:middle] + b"damage" + whole[middle + 6 :]
+    for broken in (
+        whole[: len(whole) // 2],
+        flipped,
+        tar({"other": ""}),
+        tar({"../bundle.json": "{}"}),
+    ):
         far.admin.api("PUT", "/bundle", broken, status=400)
     far.admin.api("GET", "/image-presets/carried", status=404)
     assert "presets: 2, images: 1" in far.admin.berth("image", "preset", "import", bundle).stderr

@@ -146,6 +146,10 @@ def test_knowing_the_digests_of_a_private_image_gives_none_of_it(team, private):
     for source in ("ann/private", "eve/own", "berth"):
         assert v2(eve, "POST", f"eve/own/blobs/uploads/?mount={layer}&from={source}").status == 202
     assert upload(eve, "eve/own", b"", digest=layer).status == 400
+    place = v2(eve, "POST", "eve/own/blobs/uploads/").headers["Location"]
+    as_form = {"Content-Type": "application/x-www-form-urlencoded"}
+    form = f"digest=sha256:{sha256(b'')}"
+    assert v2(eve, "PUT", f"{place}&digest={layer}", form, as_form).status == 400
     assert upload(eve, "eve/own", private.config).status == 201
     assert put_manifest(eve, "eve/own", "copy", theirs).status == 404
     assert v2(eve, "GET", f"eve/own/blobs/{layer}").status == 404

@@ -180,4 +180,5 @@ def test_berth_is_signed_in_inside_but_makes_no_tokens(laptop):
         inside(ann, "dev", "berth run --no-upload --from-env dev -- sh -c 'echo $MOOD'") == "good\n"
     )
     inside(ann, "dev", "berth token create", code=1)
+    assert "own computer" in inside(ann, "dev", "berth env open dev 2>&1", code=1)
     assert ann.run("test ! -e /.berth/socket/api.sock && echo none", "--from-env=dev") == "none\n"

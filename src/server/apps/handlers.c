@@ -51,6 +51,11 @@ static json_t *describe(const Call *call, const AppOrigin *origin, const Target 
 
 bool open_app(Call *call, GError **error)
 {
+    if (http_request_is_guest(call->http)) {
+        return fail(error, ERROR_FORBIDDEN,
+                    "a link cannot be made inside an environment; ask for it on your own "
+                    "computer, or in the console");
+    }
     const char *path = call_query(call, "path") ?: "/";
     if (!entry_is_own_path(path)) {
         return fail(error, ERROR_INVALID,

@@ -64,7 +64,7 @@ static bool find_owner(Db *db, int64_t job_id, bool of_build, Actor *actor, GErr
         return false;
     }
     actor->inside_job_id = job_id;
-    actor->administrator = false;
+    actor->administrator = actor->administrator && of_build;
     return true;
 }
 

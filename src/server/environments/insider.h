@@ -18,5 +18,6 @@ int64_t insider_job(const HttpRequest *request);
 
 bool insider_authenticate(Db *db, int64_t job_id, Actor *actor, GError **error);
 
-/* Returns the name of the image that the job builds. */
+/* Returns the name of the image that the job builds. An administrator keeps that role, which the
+ * caller must allow for nothing but storing that image. */
 char *insider_authenticate_build(Db *db, int64_t job_id, Actor *actor, GError **error);

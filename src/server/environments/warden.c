@@ -191,7 +191,7 @@ static void make_round(Warden *warden)
         g_message("cannot look in on the environments: %s", error->message);
         return;
     }
-    g_autoptr(Scene) scene = round.scene =
+    g_autoptr(Scene) scene G_GNUC_UNUSED = round.scene =
         running->len > 0 ? monitor_scene(warden->server->monitor) : NULL;
     for (guint i = 0; i < running->len; i++) {
         const Environment *environment = running->pdata[i];

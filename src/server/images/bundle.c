@@ -112,15 +112,10 @@ static bool survey(const char *folder, GHashTable *files, GError **error)
                    : fail_errno(error, "cannot read %s", folder);
 }
 
-static bool store_presets(Txn *txn, void *presets, GError **error)
+static bool store_preset(Txn *txn, void *preset, GError **error)
 {
-    for (size_t i = 0; i < json_array_size(presets); i++) {
-        const Document preset = {.root = json_array_get(presets, i)};
-        if (!preset_store(txn, json_get_text(preset.root, "name") ?: "", &preset, error)) {
-            return fail_within(error, "preset %zu of the bundle: ", i + 1);
-        }
-    }
-    return true;
+    return preset_store(txn, json_get_text(preset, "name") ?: "", &(Document){.root = preset},
+                        error);
 }
 
 static bool take_image(Call *call, const char *top, const json_t *preset, json_t *taken,
@@ -173,13 +168,17 @@ bool import_bundle(Call *call, GError **error)
 {
     g_autoptr(ImageScratch) top = intake_scratch(call->server, error);
     g_autoptr(json_t) presets = top ? unpack(call, top, error) : NULL;
-    if (!presets || !writer_run(call->server->writer, store_presets, presets, error)) {
+    if (!presets) {
         return false;
     }
     g_autoptr(json_t) images = json_array();
     for (size_t i = 0; i < json_array_size(presets); i++) {
-        if (!take_image(call, top, json_array_get(presets, i), images, error)) {
-            return false;
+        /* In this order, so that a failure leaves no preset without the image that it had. */
+        json_t *preset = json_array_get(presets, i);
+        if (!preset_check_name(json_get_text(preset, "name") ?: "", error) ||
+            !take_image(call, top, preset, images, error) ||
+            !writer_run(call->server->writer, store_preset, preset, error)) {
+            return fail_within(error, "preset %zu of the bundle: ", i + 1);
         }
     }
     g_autofree char *tools = g_build_filename(top, TOOLS_FILE, NULL);

@@ -75,6 +75,15 @@ static void form_clear(Form *form)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Form, form_clear)
 
+bool preset_check_name(const char *name, GError **error)
+{
+    return (g_regex_match_simple("^(?=.{1,60}\\z)[a-z0-9]+([._-][a-z0-9]+)*\\z", name, 0, 0) &&
+            !g_str_equal(name, IMAGE_HOST)) ||
+           fail(error, ERROR_INVALID,
+                "name: use up to 60 lower-case letters and digits, with . _ or - between them, and "
+                "not \"host\"");
+}
+
 bool preset_store(Txn *txn, const char *name, const Document *changes, GError **error)
 {
     static const Field fields[] = {
@@ -83,14 +92,8 @@ bool preset_store(Txn *txn, const char *name, const Document *changes, GError **
         {"image", read_image, offsetof(Form, image)},
         {0},
     };
-    if (!g_regex_match_simple("^(?=.{1,60}\\z)[a-z0-9]+([._-][a-z0-9]+)*\\z", name, 0, 0) ||
-        g_str_equal(name, IMAGE_HOST)) {
-        return fail(error, ERROR_INVALID,
-                    "name: use up to 60 lower-case letters and digits, with . _ or - between "
-                    "them, and not \"host\"");
-    }
     g_auto(Form) form = {0};
-    if (!fields_read(fields, changes, &form, error)) {
+    if (!preset_check_name(name, error) || !fields_read(fields, changes, &form, error)) {
         return false;
     }
     if (form.name && !g_str_equal(form.name, name)) {

@@ -14,6 +14,7 @@ json_t *preset_read(DbPool *readers, const char *name, GError **error);
 /* Lays the keys `title` and `image` of `changes` over the preset, or makes it of them. */
 bool preset_store(Txn *txn, const char *name, const Document *changes, GError **error);
 
+bool preset_check_name(const char *name, GError **error);
 bool preset_image_is_sites(const char *image);
 
 /* The name under which its copy is first stored. */

@@ -48,8 +48,8 @@ static bool choose_owner(Db *db, const Actor *actor, Repository *repository, GEr
     if (!strchr(repository->name, '/')) {
         return true;
     }
-    if (g_str_equal(space, SITE_NAMESPACE) && actor->administrator) {
-        repository->right = RIGHT_OWN;
+    if (g_str_equal(space, SITE_NAMESPACE)) {
+        repository->right = actor->administrator ? RIGHT_OWN : RIGHT_NONE;
         return true;
     }
     if (g_ascii_strcasecmp(space, actor->name) == 0) {
@@ -62,7 +62,7 @@ static bool choose_owner(Db *db, const Actor *actor, Repository *repository, GEr
                  "SELECT id FROM user_groups g WHERE lower(name) = $1 AND ($3 = 1 OR EXISTS"
                  " (SELECT 1 FROM group_members WHERE group_id = g.id AND user_id = $2))",
                  WITH(TEXT(space), INT(actor->user_id), INT(actor->administrator)), error);
-    if (group && rows_next(group) && !g_str_equal(space, SITE_NAMESPACE)) {
+    if (group && rows_next(group)) {
         repository->group_id = rows_integer(group, "id");
         repository->right = RIGHT_PUSH;
     }

@@ -65,7 +65,10 @@ bool registry_start_upload(RegistryRequest *request, GError **error)
 {
     Server *server = request->server;
     Grant mount = {request, parameter(request, "mount"), .from = parameter(request, "from")};
-    if (digest_hex(mount.key) && mount.from && writer_run(server->writer, grant, &mount, NULL)) {
+    /* An administrator's build has that role only to store its image. */
+    bool may_mount = !(request->being_built && request->actor.administrator);
+    if (may_mount && digest_hex(mount.key) && mount.from &&
+        writer_run(server->writer, grant, &mount, NULL)) {
         return registry_reply_created(request, "blobs", mount.key);
     }
     request->pruning_held_off = fetcher_hold_off_pruning(server->fetcher);
@@ -130,6 +133,15 @@ bool registry_cancel_upload(RegistryRequest *request, GError **error)
     return true;
 }
 
+/* From the moment that the registry can make a blob of an upload until a lease names it. No sooner,
+ * or a slow client would keep all garbage from being collected. */
+static void guard_completion(RegistryRequest *request)
+{
+    if (method_is(request, "PUT") && !request->pruning_held_off) {
+        request->pruning_held_off = fetcher_hold_off_pruning(request->server->fetcher);
+    }
+}
+
 bool registry_expect_chunk(RegistryRequest *request, GError **error)
 {
     int64_t length = http_request_length(request->http);
@@ -138,11 +150,11 @@ bool registry_expect_chunk(RegistryRequest *request, GError **error)
         return false;
     }
     request->upload_in_doubt = true;
-    if (method_is(request, "PUT")) {
-        if (!digest_hex(digest = parameter(request, "digest"))) {
-            return fail(error, ERROR_INVALID, "this registry takes only SHA-256 digests");
-        }
-        request->pruning_held_off = fetcher_hold_off_pruning(request->server->fetcher);
+    if (method_is(request, "PUT") && !digest_hex(digest = parameter(request, "digest"))) {
+        return fail(error, ERROR_INVALID, "this registry takes only SHA-256 digests");
+    }
+    if (length == 0) {
+        guard_completion(request);
     }
     return allowance_check(&request->allowance, &request->repository, length, error) &&
            upload_check_room(request->server->state, MAX(length, 0), error) &&
@@ -152,6 +164,9 @@ bool registry_expect_chunk(RegistryRequest *request, GError **error)
 bool registry_pass_chunk(RegistryRequest *request, const void *piece, size_t size, GError **error)
 {
     int64_t received = request->received_bytes;
+    if (received == http_request_length(request->http)) {
+        guard_completion(request);
+    }
     return allowance_check(&request->allowance, &request->repository, received, error) &&
            upload_check_progress(request->server->state, received, size, error) &&
            (exchange_write(request->exchange, piece, size, error) ||
@@ -171,6 +186,7 @@ static bool grant_if_it_fits(Txn *txn, void *data, GError **error)
 
 bool registry_end_chunk(RegistryRequest *request, GError **error)
 {
+    guard_completion(request);
     const HttpResponse *response = registry_await(request, error);
     if (!response) {
         return false;
@@ -182,6 +198,10 @@ bool registry_end_chunk(RegistryRequest *request, GError **error)
     Grant lease = {request, complete ? parameter(request, "digest") : request->subject,
                    request->uploaded_bytes + request->received_bytes,
                    .replaced = complete ? request->subject : NULL};
+    const char *stored = g_hash_table_lookup(response->headers, "docker-content-digest");
+    if (complete && g_strcmp0(stored, lease.key) != 0) {
+        return fail(error, ERROR_INVALID, "the upload does not have the digest %s", lease.key);
+    }
     if (!writer_run(request->server->writer, grant_if_it_fits, &lease, error)) {
         return false;
     }

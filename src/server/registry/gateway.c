@@ -112,8 +112,10 @@ static bool authenticate(Db *db, RegistryRequest *request, GError **error)
 static bool authorize_build(Db *db, RegistryRequest *request, const char *name, GError **error)
 {
     const Actor *owner = &request->actor;
-    if (request->endpoint->right == RIGHT_PULL) {
-        return repository_find_short(db, owner, name, RIGHT_PULL, &request->repository, error);
+    if (request->endpoint->right < RIGHT_PUSH) {
+        request->actor.administrator = false;
+        return request->endpoint->right == RIGHT_NONE ||
+               repository_find_short(db, owner, name, RIGHT_PULL, &request->repository, error);
     }
     ImageName wanted;
     Repository *target = &request->repository;
@@ -130,7 +132,7 @@ static bool authorize_build(Db *db, RegistryRequest *request, const char *name, 
 
 static bool authorize(Db *db, RegistryRequest *request, const char *name, GError **error)
 {
-    if (request->being_built && request->endpoint->right != RIGHT_NONE) {
+    if (request->being_built) {
         return authorize_build(db, request, name, error);
     }
     ImageName parsed;

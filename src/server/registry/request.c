@@ -14,14 +14,17 @@
 
 bool registry_ask(RegistryRequest *request, const char *target, int64_t length, GError **error)
 {
-    static const char *const passed[] = {"Content-Type", "Content-Range", "Range"};
+    static const char *const passed[] = {"Content-Range", "Range", "Content-Type"};
+    /* Told that a blob is a form, the registry would read the digest from it, not from our query.
+     */
+    size_t passed_count = G_N_ELEMENTS(passed) - !request->manifest;
     const char *socket = registry_daemon_hold(request->server->registry, error);
     if (!socket) {
         return false;
     }
     g_autoptr(GPtrArray) headers = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(headers, g_strdup(ACCEPT_ALL));
-    for (size_t i = 0; i < G_N_ELEMENTS(passed); i++) {
+    for (size_t i = 0; i < passed_count; i++) {
         const char *value = http_request_header(request->http, passed[i]);
         if (value && !strpbrk(value, "\r\n")) {
             g_ptr_array_add(headers, g_strconcat(passed[i], ": ", value, NULL));

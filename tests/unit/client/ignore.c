@@ -1,6 +1,7 @@
 #include "cli/ignore.h"
 #include "archive/walk.h"
 #include "base/fd.h"
+#include "cli/docker_ignore.h"
 #include "cli/pattern.h"
 #include "scratch.h"
 
@@ -166,11 +167,41 @@ static void test_random_rules_agree_with_git(void)
     }
 }
 
+static void test_a_build_goes_by_dockers_rules(void)
+{
+    static const struct {
+        const char *rules, *path;
+        bool is_folder, left_out;
+    } cases[] = {
+        {"*.pt", "model.pt", false, true},
+        {"*.pt", "runs/model.pt", false, false}, /* Unlike git's, they start at the top. */
+        {"**/*.pt", "runs/model.pt", false, true},
+        {"\xef\xbb\xbf./data/ \r\n", "data/a/b", false, true},
+        {"# data", "# data", false, false},
+        {"data\n!data/keep", "data", true, false},
+        {"data\n!data/keep", "data/keep", false, false},
+        {"data\n!data/keep", "data/other", false, true},
+        {"!a\na", "a", false, true},
+        {"*", "docker", true, false},
+        {"*", "docker/Dockerfile", false, false},
+    };
+    g_autoptr(Scratch) scratch = scratch_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_test_message("case %zu", i);
+        scratch_write(scratch, ".dockerignore", cases[i].rules);
+        g_autoptr(DockerIgnore) ignore =
+            docker_ignore_new(scratch->path, "docker/Dockerfile", NULL);
+        g_assert_cmpint(docker_ignore_leaves_out(ignore, cases[i].path, cases[i].is_folder), ==,
+                        cases[i].left_out);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/ignore/patterns", test_patterns_match_as_documented);
     g_test_add_func("/ignore/beyond-git", test_rules_beyond_plain_git);
     g_test_add_func("/ignore/agrees-with-git", test_random_rules_agree_with_git);
+    g_test_add_func("/ignore/docker", test_a_build_goes_by_dockers_rules);
     return g_test_run();
 }

@@ -64,7 +64,7 @@ const Command image_build_verb = {
     .summary = "Build an image from a Dockerfile, as a job",
     .operands = "NAME [DIR]",
     .description = "The folder, by default this one, is uploaded without what .dockerignore lists. "
-                   "FROM may name any image that you can run here, or one in a registry.\n"
+                   "FROM may name an image that you may pull, but not a preset.\n"
                    "Exits with the job's exit code. Ctrl-C leaves the job running.",
     .flags = FLAGS(
         {"dockerfile", "FILE", "Instead of the folder's Dockerfile", 'f'},

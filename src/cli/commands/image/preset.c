@@ -17,7 +17,7 @@ static bool fetch(Cli *cli, const char *name, json_t *body, GError **error)
 {
     g_autoptr(json_t) owned = body;
     g_autofree char *path = api_path("/image-presets/%s/preload", name);
-    g_autoptr(json_t) import = image_import_run(cli, path, body, error);
+    g_autoptr(json_t) import = image_import_run(cli, path, owned, error);
     size_t jobs = json_array_size(json_object_get(import, "jobs"));
     if (import) {
         say(jobs
