@@ -5,6 +5,8 @@ import pwd
 import pytest
 from harness import User, wait_until
 
+pytestmark = pytest.mark.slow(on="kubernetes")
+
 
 def log_in(site, user, password, status=201):
     return User(site, "nobody", "").api(

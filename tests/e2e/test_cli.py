@@ -10,6 +10,8 @@ import pytest
 from harness import BUILD, require_programs
 from terminal import Terminal
 
+pytestmark = pytest.mark.slow(on="kubernetes")
+
 UNTIL_TOLD = "echo ready; until [ -e go ]; do sleep 0.02; done"
 
 
@@ -209,7 +211,6 @@ def test_show_gives_the_history(admin):
     assert re.search(r"failed +exit_code +exited with code 3", shown)
 
 
-@pytest.mark.slow(on="kubernetes")
 def test_ls_pages_filters_and_prints_the_oldest_first(admin):
     def ids(*flags):
         return [int(line.split()[0]) for line in admin.berth("ls", *flags).stdout.splitlines()[1:]]

@@ -4,6 +4,8 @@ import pytest
 from harness import wait_until
 from scheduling import SLEEP, enqueue, from_now, items, kinds, refusal, start, stop
 
+pytestmark = pytest.mark.slow(on="kubernetes")
+
 
 @pytest.fixture
 def admin(make_site):
@@ -31,7 +33,6 @@ def test_jobs_start_by_priority_after_the_one_put_first(admin):
     assert order_of_starts(admin, jobs) == [first, urgent, raised, high, normal]
 
 
-@pytest.mark.slow(on="kubernetes")
 def test_the_queue_lists_jobs_as_they_then_start_and_names_only_the_visible(site):
     admin, ada = site.admin, site.add_user("ada")
     admin.api("POST", "/groups", {"name": "lab", "members": ["ada"]})

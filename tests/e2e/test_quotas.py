@@ -6,6 +6,8 @@ import pytest
 from harness import wait_until
 from scheduling import SLEEP, enqueue, items, kinds, refusal, start, stop, the_node
 
+pytestmark = pytest.mark.slow(on="kubernetes")
+
 # Stays after SIGTERM until the file is there.
 LINGER = "trap 'echo saving; until [ -e %s ]; do sleep 0.05; done; exit' TERM; echo up; sleep 600"
 

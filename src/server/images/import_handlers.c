@@ -23,7 +23,10 @@ static const Field import_fields[] = {
 
 static void order_clear(ImportOrder *order)
 {
-    fields_clear(import_fields, order);
+    g_free(order->source);
+    g_free(order->name);
+    g_free(order->username);
+    g_free(order->password);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImportOrder, order_clear)
 

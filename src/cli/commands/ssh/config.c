@@ -64,7 +64,10 @@ static bool is_reachable(const char *host, int port)
 {
     g_autofree char *service = g_strdup_printf("%d", port);
     g_autoptr(AddressList) addresses = NULL;
-    getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
+    if (getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses) !=
+        0) {
+        return false;
+    }
     const struct addrinfo *address = addresses;
     while (address && !greets_at(address)) {
         address = address->ai_next;
