@@ -49,9 +49,8 @@ bool environment_await_end(Cli *cli, const json_t *environment, GError **error)
     return job && job_await_end(cli, &job, error);
 }
 
-bool environment_require_running(const json_t *environment, GError **error)
+static bool require_running(const json_t *environment, const char *name, GError **error)
 {
-    const char *name = json_get_text(environment, "name");
     const char *reason = json_get_text(environment, "reason");
     if (job_is(environment, "pending")) {
         return !reason ||
@@ -61,4 +60,11 @@ bool environment_require_running(const json_t *environment, GError **error)
            fail(error, ERROR_CONFLICT,
                 "the environment %s is not running (%s); start it with \"berth env start %s\"",
                 name, reason ?: json_get_text(environment, "state"), name);
+}
+
+json_t *environment_get_running(Cli *cli, const char *name, GError **error)
+{
+    g_autoptr(json_t) environment = environment_get(cli, name, error);
+    return environment && require_running(environment, name, error) ? g_steal_pointer(&environment)
+                                                                    : NULL;
 }

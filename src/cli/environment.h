@@ -15,4 +15,4 @@ bool environment_await_ready(Cli *cli, const json_t *environment, GError **error
 bool environment_await_end(Cli *cli, const json_t *environment, GError **error);
 
 /* Fails, with the remedy, unless it runs or soon will. */
-bool environment_require_running(const json_t *environment, GError **error);
+json_t *environment_get_running(Cli *cli, const char *name, GError **error);

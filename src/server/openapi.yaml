@@ -1671,7 +1671,7 @@ components:
         user: *maybeText
         role: {type: string, nullable: true, enum: [administrator, member, null]}
         csrf: {type: string, nullable: true, description: For the header Berth-CSRF; null without the cookie}
-        setup_needed: {type: boolean, description: No enabled administrator has a password yet}
+        setup_needed: {type: boolean, description: No enabled user has a password yet}
     Token:
       type: object
       properties:

@@ -109,7 +109,7 @@ def test_bad_settings_are_named_and_leave_nothing(admin):
     assert admin.json("env", "ls") == admin.json("ls") == []
     admin.berth("env", "create", "dev", "--workdir", admin.site.share)
     assert inside(admin, "dev", "pwd") == f"{admin.site.share}\n"
-    assert "berth env start dev" in admin.berth("env", "create", "dev", code=1).stderr
+    assert "berth env exec dev" in admin.berth("env", "create", "dev", code=1).stderr
     admin.berth("env", "set", "dev", code=2)
     admin.api("DELETE", "/environments/dev", status=409)
 
@@ -140,3 +140,20 @@ def test_another_user_is_refused_at_every_door(site):
     assert [each["user"] for each in site.admin.json("env", "ls", "--all")] == ["alice", "bob"]
     site.admin.berth("env", "restart", "alice/dev")
     assert inside(alice, "dev", "id -un") == "alice\n"
+
+
+@pytest.mark.slow(on="kubernetes")
+def test_an_administrator_brings_anothers_back_with_its_snapshots(site):
+    admin, ann = site.admin, site.add_user("ann")
+    ann.berth("env", "create", "dev", "--env", "MOOD=good")
+    inside(ann, "dev", "echo 1 >/version")
+    assert admin.berth("env", "snapshot", "ann/dev", "one").stdout == "ann/dev@one\n"
+    inside(ann, "dev", "echo 2 >/version")
+    admin.berth("env", "rm", "ann/dev")
+    site.add_user("eve").berth("env", "recreate", "ann/dev", code=1)
+    admin.berth("env", "recreate", "ann/dev")
+    assert inside(ann, "dev", "cat /version; echo $USER") == "2\nann\n"
+    assert ann.json("env", "ls", "--removed") == admin.json("env", "ls") == []
+    assert "MOOD" in ann.berth("env", "show", "dev").stdout
+    ann.berth("env", "restore", "dev", "one")
+    assert inside(ann, "dev", "cat /version") == "1\n"

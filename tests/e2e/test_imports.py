@@ -85,6 +85,8 @@ def test_a_preset_is_preloaded_and_then_needs_no_registry(site, ann):
     admin.berth("image", "preset", "create", "lab", "--image", first, "--title", "Our stack")
     for name in ("host", "Lab", "a/b", "lab"):
         admin.berth("image", "preset", "create", name, "--image", first, code=1)
+    theirs = admin.berth("image", "preset", "create", "own", "--image", "ann/trainer", code=1)
+    assert "public/NAME" in theirs.stderr
 
     signed(admin, "preset", "preload", "lab")
     jobs = admin.api("GET", "/image-imports").json["items"][0]["jobs"]

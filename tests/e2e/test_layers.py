@@ -74,7 +74,7 @@ def test_snapshots_go_back_and_forth_and_free_their_room(site):
     admin.berth("env", "recreate", "dev")
     assert inside(admin, "dev", "cat /version") == "2\n"
     admin.berth("rm", *(each["id"] for each in admin.json("ls") if each["name"] == "sh"))
-    admin.berth("env", "rm", "--purge", "dev", "dev")
+    admin.berth("env", "rm", "--purge", "dev")
     wait_until(lambda: not layer_files(site), "the layers to go")
     wait_until(lambda: not any((site.state / "environments").iterdir()), "the kept layers to go")
 

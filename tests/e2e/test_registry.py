@@ -71,6 +71,8 @@ def test_what_skopeo_pushes_runs_pinned_and_is_pulled_again(team):
     assert ann.wait(job["id"])["attempt"] == 2 and ann.log(job["id"]) == "one"
     tags = json.loads(skopeo(ann, "list-tags", f"docker://{address(ann, 'ann/trainer')}"))
     assert tags["Tags"] == ["v1", "v2"]
+    assert 'no version "latest"' in ann.berth("image", "show", "trainer", code=1).stderr
+    assert "the tag" in ann.berth("image", "share", "trainer:v1", "--public", code=1).stderr
     assert names(ann, "--repository", "trainer") == ["trainer:v1", "trainer:v2"]
 
 

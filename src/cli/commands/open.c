@@ -49,9 +49,8 @@ static bool open_in_job(Cli *cli, GError **error)
 static bool open_in_environment(Cli *cli, GError **error)
 {
     g_autoptr(json_t) environment =
-        environment_get(cli, arguments_operand(cli->arguments, 0), error);
-    return environment && environment_require_running(environment, error) &&
-           open_app(cli, json_get_integer(environment, "job"), "jupyter", error);
+        environment_get_running(cli, arguments_operand(cli->arguments, 0), error);
+    return environment && open_app(cli, json_get_integer(environment, "job"), "jupyter", error);
 }
 
 /* clang-format off */

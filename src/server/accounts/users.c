@@ -73,10 +73,11 @@ bool user_insert(Txn *txn, const NewUser *user, GError **error)
 
 bool users_need_setup(DbPool *readers, bool *needed, GError **error)
 {
-    g_autoptr(Rows) ready = db_pool_query(readers,
-                                          "SELECT 1 FROM users WHERE role = 'administrator'"
-                                          " AND disabled = 0 AND password_hash IS NOT NULL LIMIT 1",
-                                          NULL, error);
+    g_autoptr(Rows) ready =
+        db_pool_query(readers,
+                      "SELECT 1 FROM users"
+                      " WHERE disabled = 0 AND password_hash IS NOT NULL LIMIT 1",
+                      NULL, error);
     if (ready) {
         *needed = rows_count(ready) == 0;
     }

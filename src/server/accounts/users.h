@@ -25,7 +25,7 @@ typedef struct {
 
 bool user_insert(Txn *txn, const NewUser *user, GError **error);
 
-/* Whether no enabled administrator has a password yet. */
+/* Whether no enabled user has a password yet. */
 bool users_need_setup(DbPool *readers, bool *needed, GError **error);
 
 /* A Change that makes the first administrator unless there is one. */

@@ -8,9 +8,12 @@
 #include "server/environments/settings.h"
 #include "server/environments/view.h"
 
+#include <string.h>
+
 typedef struct {
     Call *call;
     char *name, *from;
+    bool for_its_owner;
     int64_t id;
 } Creation;
 
@@ -32,23 +35,52 @@ static bool read_creation(Creation *creation, GError **error)
     const Document *body = creation->call->body;
     g_autoptr(json_t) own = json_pack("{sO* sO*}", "name", json_object_get(body->root, "name"),
                                       "from", json_object_get(body->root, "from"));
+    /* An administrator brings another's back under its whole name. */
+    const char *name = json_get_text(own, "name");
+    if (name && strchr(name, '/') && g_strcmp0(name, json_get_text(own, "from")) == 0) {
+        creation->for_its_owner = true;
+        json_object_set_new(own, "name", json_string(strchr(name, '/') + 1));
+    }
     return fields_read(creation_fields, &(Document){own, body->text}, creation, error) &&
            (creation->name || fail(error, ERROR_INVALID, "name: the environment needs one"));
 }
 
 static bool check_name_is_free(Db *db, const Creation *creation, GError **error)
 {
-    g_autoptr(Environment) other =
-        environment_find(db, &creation->call->actor, creation->name, NULL);
+    const char *name = creation->for_its_owner ? creation->from : creation->name;
+    g_autoptr(Environment) other = environment_find(db, &creation->call->actor, name, NULL);
     return !other || fail(error, ERROR_CONFLICT,
-                          "you have an environment %s, which is %s; use \"berth env start %s\", or "
+                          "there is an environment %s, which is %s; use \"berth env %s %s\", or "
                           "choose another name",
-                          other->name, job_state_name(other->job->state), other->name);
+                          name, job_state_name(other->job->state),
+                          environment_is_wanted(other) ? "exec" : "start", name);
 }
 
 static bool blame_origin(const Call *call, GError **error)
 {
     return submission_blame(&(Submission){.source = call->body}, "from", error);
+}
+
+/* One that is made from its own past takes up its record again, and so its snapshots. */
+static Environment *make_record(Txn *txn, const Creation *creation, GError **error)
+{
+    const Actor *actor = &creation->call->actor;
+    g_autoptr(Environment) past =
+        creation->from ? environment_find_past(txn->db, actor, creation->from, NULL) : NULL;
+    if (past && past->removed_ms && g_str_equal(past->name, creation->name) &&
+        (past->user_id == actor->user_id || creation->for_its_owner)) {
+        past->removed_ms = 0;
+        g_clear_pointer(&past->spec, json_decref);
+        return g_steal_pointer(&past);
+    }
+    g_autoptr(Environment) fresh = g_new(Environment, 1);
+    *fresh = (Environment){
+        .user_id = actor->user_id,
+        .user = g_strdup(actor->name),
+        .name = g_strdup(creation->name),
+        .created_ms = txn->now_ms,
+    };
+    return db_next_id(txn->db, "environment", &fresh->id, error) ? g_steal_pointer(&fresh) : NULL;
 }
 
 static bool create(Txn *txn, void *data, GError **error)
@@ -63,23 +95,17 @@ static bool create(Txn *txn, void *data, GError **error)
     if (creation->from && !origin_find(txn->db, &call->actor, creation->from, &origin, error)) {
         return blame_origin(call, error);
     }
-    bool keeps_image = origin.image_of && !json_object_get(call->body->root, "image");
-    g_autoptr(Environment) environment = g_new(Environment, 1);
-    *environment = (Environment){
-        .user_id = call->actor.user_id,
-        .user = g_strdup(call->actor.name),
-        .name = g_strdup(creation->name),
-        .created_ms = txn->now_ms,
-        .spec = settings_amend(origin.settings, call->body, own_keys, error),
-        .image_job_id = keeps_image ? origin.image_of->id : 0,
-        .layer_id = origin.layer_id,
-        .saved_ms = origin.saved_ms,
-    };
-    if (!environment->spec || !db_next_id(txn->db, "environment", &environment->id, error)) {
+    g_autoptr(Environment) environment = make_record(txn, creation, error);
+    if (!environment) {
         return false;
     }
+    bool keeps_image = origin.image_of && !json_object_get(call->body->root, "image");
+    environment->image_job_id = keeps_image ? origin.image_of->id : 0;
+    environment->layer_id = origin.layer_id;
+    environment->saved_ms = origin.saved_ms;
+    environment->spec = settings_amend(origin.settings, call->body, own_keys, error);
     creation->id = environment->id;
-    return environment_start(txn, environment, call->body, error);
+    return environment->spec && environment_start(txn, environment, call->body, error);
 }
 
 bool create_environment(Call *call, GError **error)
@@ -132,6 +158,8 @@ bool list_environments(Call *call, GError **error)
         .key = PAGE_BY_ID,
         .sql = ENVIRONMENT_SELECT " WHERE (e.user_id = $3 OR $4 = 1)"
                                   " AND (e.removed_ms IS NOT NULL) = ($5 = 1) AND e.id > $1"
+                                  " AND NOT EXISTS (SELECT 1 FROM environments WHERE id > e.id"
+                                  " AND user_id = e.user_id AND name = e.name)"
                                   " ORDER BY e.id LIMIT $2",
         .values =
             WITH(INT(call->actor.user_id), INT(all && call->actor.administrator), INT(removed)),

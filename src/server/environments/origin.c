@@ -28,8 +28,8 @@ static bool take_snapshot(Db *db, const Environment *environment, const char *na
     g_autoptr(Rows) row = db_query_one(
         db, "SELECT * FROM environment_snapshots WHERE environment_id = $1 AND name = $2",
         WITH(INT(environment->id), TEXT(name)), error,
-        "the environment %s has no snapshot \"%.100s\"; see \"berth env show %s\"",
-        environment->name, name, environment->name);
+        "the environment %s has no snapshot \"%.100s\"; \"berth env show\" lists them",
+        environment->name, name);
     if (!row || !(origin->image_of = job_load(db, rows_integer(row, "job_id"), error))) {
         return false;
     }

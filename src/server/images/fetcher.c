@@ -1,7 +1,9 @@
 #include "server/images/fetcher.h"
 
 #include "base/error.h"
+#include "server/accounts/tokens.h"
 #include "server/images/blobs.h"
+#include "server/images/repository.h"
 #include "server/images/resolve.h"
 #include "server/jobs/lifecycle.h"
 
@@ -24,6 +26,20 @@ typedef struct {
     GError *failure;
 } Outcome;
 
+/* For whoever meant an image of their own, and slipped in its tag. */
+static char *hint_at_own(Db *db, const Job *job)
+{
+    Actor owner;
+    ImageName name;
+    Repository own;
+    g_autoptr(JobSpec) spec = job_spec(job, NULL);
+    return spec && spec->image && image_name_parse(spec->image, &name, NULL) &&
+                   actor_for_owner(db, job->user_id, &owner, NULL) &&
+                   repository_find_short(db, &owner, name.path, RIGHT_PULL, &own, NULL)
+               ? g_strdup_printf(". Your own %s has no version \"%s\"", name.path, name.tag)
+               : g_strdup("");
+}
+
 /* The job may have been stopped, restarted or removed meanwhile. */
 static bool record(Txn *txn, void *data, GError **error)
 {
@@ -40,9 +56,10 @@ static bool record(Txn *txn, void *data, GError **error)
     if (outcome->failure) {
         ErrorCode code = error_code(outcome->failure);
         bool missing = code == ERROR_NOT_FOUND || code == ERROR_FORBIDDEN;
-        g_autofree char *reason = g_strdup_printf("its image %s %s: %s", job->image,
+        g_autofree char *hint = hint_at_own(txn->db, job);
+        g_autofree char *reason = g_strdup_printf("its image %s %s: %s%s", job->image,
                                                   missing ? "is missing" : "cannot be fetched",
-                                                  outcome->failure->message);
+                                                  outcome->failure->message, hint);
         const Verdict verdict = {JOB_FAILED, CAUSE_IMAGE_MISSING, NO_EXIT_CODE, reason};
         return job_finish(txn, job, &verdict, txn->now_ms, error);
     }

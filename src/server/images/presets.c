@@ -84,6 +84,18 @@ bool preset_check_name(const char *name, GError **error)
                 "not \"host\"");
 }
 
+/* Or it would come to mean a stranger's image on Docker Hub. */
+static bool check_it_is_nobodys(Db *db, const char *given, GError **error)
+{
+    bool owned = false;
+    return !given || preset_image_is_sites(given) ||
+           (name_starts_with_an_owner(db, given, &owned, error) &&
+            (!owned || fail(error, ERROR_INVALID,
+                            "image: a preset is for everybody, so store that image as public/NAME; "
+                            "for Docker Hub's, write docker.io/%.200s",
+                            given)));
+}
+
 bool preset_store(Txn *txn, const char *name, const Document *changes, GError **error)
 {
     static const Field fields[] = {
@@ -93,7 +105,8 @@ bool preset_store(Txn *txn, const char *name, const Document *changes, GError **
         {0},
     };
     g_auto(Form) form = {0};
-    if (!preset_check_name(name, error) || !fields_read(fields, changes, &form, error)) {
+    if (!preset_check_name(name, error) || !fields_read(fields, changes, &form, error) ||
+        !check_it_is_nobodys(txn->db, json_get_text(changes->root, "image"), error)) {
         return false;
     }
     if (form.name && !g_str_equal(form.name, name)) {

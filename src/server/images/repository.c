@@ -25,6 +25,11 @@ static bool look_up(Db *db, const Actor *actor, const char *name, Repository *re
 
 static bool require(const Repository *repository, Right needed, GError **error)
 {
+    if (strchr(repository->name, ':')) {
+        return fail(error, ERROR_NOT_FOUND,
+                    "a repository has all versions, so leave out the tag: %.*s",
+                    (int)strcspn(repository->name, ":"), repository->name);
+    }
     if (repository->right == RIGHT_NONE) {
         return fail(error, ERROR_NOT_FOUND, "you have no image \"%.100s\"; see \"berth image ls\"",
                     repository->name);

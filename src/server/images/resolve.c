@@ -38,8 +38,8 @@ static bool resolve_preset(const json_t *preset, char **image, char **digest, GE
     const char *name = json_get_text(preset, "name"), *source = json_get_text(preset, "image");
     if (!json_has_value(preset, "copy") && preset_image_is_sites(source)) {
         return fail(error, ERROR_NOT_FOUND,
-                    "the preset %s stands for %s, which is gone; tell an administrator", name,
-                    source);
+                    "the preset %s stands for %s, which the site lacks; tell an administrator",
+                    name, source);
     }
     *digest = g_strdup(json_get_text(preset, "digest"));
     *image = g_strdup(*digest ? name : source);

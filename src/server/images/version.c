@@ -2,14 +2,13 @@
 
 #include "base/error.h"
 
-#define NO_SUCH_VERSION "you have no image \"%.200s\"; see \"berth image ls\""
-
 Rows *version_find(Db *db, const Actor *actor, const char *name, Right needed, GError **error)
 {
     ImageName parsed;
     Repository repository;
     if (!image_name_parse(name, &parsed, NULL)) {
-        error_set(error, ERROR_NOT_FOUND, NO_SUCH_VERSION, name);
+        error_set(error, ERROR_NOT_FOUND, "you have no image \"%.200s\"; see \"berth image ls\"",
+                  name);
         return NULL;
     }
     if (!repository_find_short(db, actor, parsed.path, needed, &repository, error)) {
@@ -19,7 +18,8 @@ Rows *version_find(Db *db, const Actor *actor, const char *name, Right needed, G
                         VERSION_SELECT " WHERE r.id = $1 AND (v.tag = $2 OR v.manifest = $3"
                                        " OR v.digest = $3) ORDER BY v.tag LIMIT 1",
                         WITH(INT(repository.id), TEXT(parsed.tag), TEXT(parsed.digest)), error,
-                        NO_SUCH_VERSION, name);
+                        "%s has no version \"%s\"; see \"berth image ls --repository %s\"",
+                        repository.name, parsed.tag, parsed.path);
 }
 
 Rows *version_read(DbPool *readers, const Actor *actor, const char *name, GError **error)

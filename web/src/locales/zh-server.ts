@@ -91,6 +91,7 @@ const PATTERNS: readonly (readonly [english: string, chinese: string])[] = [
 
   // What happened to it
   ["submitted by {x}", "由 {x} 提交"],
+  ["placed on {x} with {y}", "分配到 {x}，使用 {y}"],
   ["placed on {x}", "分配到 {x}"],
   ["the command started", "命令已启动"],
   ["stopped by {x}", "由 {x} 停止"],

@@ -478,7 +478,7 @@ export const phrases = {
   "Someone else": "他人",
   "{percent} busy": "利用率 {percent}",
   "No reading": "无数据",
-  "{used} used, {allocated} of {total} allocated": "实用 {used}，已分配 {allocated} / {total}",
+  "{used} used, {allocated} of {total} held": "实用 {used}，已分配 {allocated} / {total}",
   "No node has connected yet": "还没有节点接入",
   Ready: "就绪",
   Cordoned: "已封锁",

@@ -23,6 +23,16 @@ static void cell_note(GString *cell, const json_t *environment, const char *key 
     }
 }
 
+/* Only their names, since a value may be a token. */
+static void cell_variables(GString *cell, const json_t *environment, const char *key)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(json_object_get(environment, key), "env"), name, value) {
+        g_string_append_printf(cell, "%s%s", cell->len ? ", " : "", name);
+    }
+}
+
 /* clang-format off */
 #define TERMS_COLUMNS                                                                              \
     {"gpus", "gpus"}, {"cpus", "cpus"}, {"memory", "memory_bytes", cell_size}, {"image", "image"}
@@ -71,7 +81,8 @@ static bool show(Cli *cli, GError **error)
     table_print_record(
         COLUMNS({"name", "name"}, {"user", "user"}, STATE_COLUMN, {"note", "reason", cell_note},
                 TERMS_COLUMNS, {"node", "node"}, {"job", "job"},
-                {"started", "started_at", cell_time}, {"stopped", "finished_at", cell_time},
+                {"variables", "spec", cell_variables}, {"started", "started_at", cell_time},
+                {"stopped", "finished_at", cell_time},
                 {"extended until", "extended_until", cell_time},
                 {"installed", "saved_bytes", cell_size}, {"saved", "saved_at", cell_time},
                 {"created", "created_at", cell_time}),

@@ -90,9 +90,8 @@ static bool remove_all(Cli *cli, GError **error)
 static bool exec(Cli *cli, GError **error)
 {
     g_autoptr(json_t) environment =
-        environment_get(cli, arguments_operand(cli->arguments, 0), error);
-    return environment && environment_require_running(environment, error) &&
-           exec_in_job(cli, json_get_integer(environment, "job"), error);
+        environment_get_running(cli, arguments_operand(cli->arguments, 0), error);
+    return environment && exec_in_job(cli, json_get_integer(environment, "job"), error);
 }
 
 const Command env_start_verb = {

@@ -137,7 +137,7 @@ const Command env_recreate_verb = {
     .operands = "NAME",
     .description =
         "It gets the settings and the image that it had. For a week after its removal it "
-        "also gets what was installed.",
+        "also gets what was installed, and its snapshots.",
     .synonyms = "undelete",
     .flags = FLAGS(SETTINGS_FLAGS),
     .examples = EXAMPLES({"Which are there?", "berth env ls --removed"},

@@ -18,7 +18,7 @@ static bool snapshot(Cli *cli, GError **error)
     if (!environment) {
         return false;
     }
-    printf("%s@%s\n", json_get_text(environment, "name"),
+    printf("%s@%s\n", arguments_operand(cli->arguments, 0),
            json_get_text(json_array_get(all, json_array_size(all) - 1), "name"));
     return true;
 }

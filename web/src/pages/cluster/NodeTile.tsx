@@ -26,7 +26,7 @@ export function NodeBadges({ node }: { node: MapNode }) {
 export function CpuMeter({ node }: { node: MapNode }) {
   return (
     <Meter value={node.used_cpus} reserved={node.allocated_cpus} total={node.cpus}>
-      {t("{used} used, {allocated} of {total} allocated", {
+      {t("{used} used, {allocated} of {total} held", {
         used: number(node.used_cpus, 1),
         allocated: number(node.allocated_cpus, 1),
         total: number(node.cpus, 0),
@@ -42,7 +42,7 @@ export function MemoryMeter({ node }: { node: MapNode }) {
       reserved={node.allocated_memory_bytes}
       total={node.memory_bytes}
     >
-      {t("{used} used, {allocated} of {total} allocated", {
+      {t("{used} used, {allocated} of {total} held", {
         used: bytes(node.used_memory_bytes),
         allocated: bytes(node.allocated_memory_bytes),
         total: bytes(node.memory_bytes),

@@ -33,17 +33,13 @@ export const liveColumns = (withUser: boolean): (Column<Environment> | false)[] 
   },
 ];
 
-const pastColumns = (): Column<Environment>[] => [
+const pastColumns = (withUser: boolean): (Column<Environment> | false)[] => [
   textColumn(t("Name"), (each) => each.name),
+  withUser && textColumn(t("User"), (each) => each.user),
   textColumn(t("Resources"), shape, true),
   textColumn(t("Image"), (each) => each.image, true),
   textColumn(t("Installed"), (each) => (each.saved_bytes ? bytes(each.saved_bytes) : MISSING)),
   { title: t("Removed"), cell: (each) => <Moment time={each.removed_at} /> },
-];
-
-/** Only the last to have had a name can be recreated. */
-const lastOfEachName = (all: Environment[]) => [
-  ...new Map(all.map((each) => [each.name, each])).values(),
 ];
 
 export function Environments() {
@@ -55,7 +51,8 @@ export function Environments() {
     ["removed", t("Removed")],
   ];
   const past = shown === "removed";
-  const target = withQuery("/environments", { all: `${shown === "all"}`, removed: `${past}` });
+  const ofAll = me.isAdministrator && shown !== "mine";
+  const target = withQuery("/environments", { all: `${ofAll}`, removed: `${past}` });
   const query = useList<Environment>(target, ["jobs"]);
   return (
     <Page title={t("Environments")}>
@@ -64,10 +61,10 @@ export function Environments() {
         purpose={t(
           "An environment is a place to develop in, with a notebook, an editor and SSH. Stopping it frees its GPUs and keeps your files.",
         )}
-        query={past ? { ...query, data: query.data && lastOfEachName(query.data) } : query}
-        nameOf={(each) => (shown === "all" ? fullName(each) : each.name)}
+        query={query}
+        nameOf={(each) => (ofAll ? fullName(each) : each.name)}
         alsoSearched={(each) => [each.image]}
-        columns={past ? pastColumns() : liveColumns(shown === "all")}
+        columns={past ? pastColumns(ofAll) : liveColumns(ofAll)}
         actions={(each) => (past ? [recreate(each)] : [start(each), stop(each), remove(each)])}
         controls={
           <Segments label={t("Show")} value={shown} options={choices} onChange={setShown} />

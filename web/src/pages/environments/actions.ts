@@ -82,7 +82,7 @@ export function remove(environment: Environment): Action {
 
 export function recreate(past: Environment): Action {
   const run = async () => {
-    const body = { name: past.name, from: fullName(past) };
+    const body = { name: fullName(past), from: fullName(past) };
     navigate(pageOf(await request<Environment>("POST", "/environments", body)));
   };
   return [t("Recreate"), () => act(run())];
