@@ -119,7 +119,7 @@ static void describe(const Server *server)
     g_message("the console is at %s/", url);
     bool setup_needed = false;
     if (users_need_setup(server->readers, &setup_needed, NULL) && setup_needed) {
-        g_message("no administrator has a password yet; for a link that signs you in, run: "
+        g_message("nobody has a password yet; for a link that signs you in, run: "
                   ". %s/admin.env && berth console",
                   server->state->path);
     }

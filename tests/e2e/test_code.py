@@ -9,6 +9,8 @@ from image_builder import Image, busybox_layer, tar
 from relay import Relay
 from terminal import Terminal
 
+pytestmark = pytest.mark.slow(on="kubernetes")
+
 LIST = "find . ! -type d | LC_ALL=C sort"
 
 
@@ -153,7 +155,6 @@ def copier(make_module_site):
     return make_module_site(containers=False).admin
 
 
-@pytest.mark.slow(on="kubernetes")
 @pytest.mark.parametrize(
     "source, target",
     [

@@ -15,6 +15,8 @@ from outside_registry import registry_on_loopback
 from readings import QUICK, StandInCards
 from registries import on_busybox
 
+pytestmark = pytest.mark.slow(on="kubernetes")
+
 WEB = ROOT / "web"
 
 
@@ -30,26 +32,18 @@ def drive(site, specs, tmp_path, **more):
 
 
 @pytest.mark.parametrize(
-    "specs",
-    [
-        "one-job",
-        pytest.param("access administration safety", marks=pytest.mark.slow(on="kubernetes")),
-        pytest.param("jobs new-job usability", marks=pytest.mark.slow(on="kubernetes")),
-        pytest.param("environments", marks=pytest.mark.slow(on="kubernetes")),
-    ],
+    "specs", ["one-job", "access administration safety", "jobs new-job usability", "environments"]
 )
 def test_in_a_browser(make_site, tmp_path, specs):
     site = make_site(config={"sample_seconds": 1})
     drive(site, [f"tests/{name}.spec.ts" for name in specs.split()], tmp_path)
 
 
-@pytest.mark.slow(on="kubernetes")
 def test_real_apps_in_a_browser(make_site, tmp_path):
     site = make_site(config={"tools": tools_folder()})
     drive(site, ["tests/apps.spec.ts"], tmp_path)
 
 
-@pytest.mark.slow(on="kubernetes")
 def test_images_in_a_browser(make_site, tmp_path):
     image, archive = on_busybox({"note": "from outside"}), tmp_path / "base.tar"
     archive.write_bytes(tar(image.docker_files()))

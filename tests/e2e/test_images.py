@@ -163,7 +163,8 @@ def test_a_broken_archive_is_refused_and_leaves_nothing(shared_site, user, compl
     assert stored(shared_site, "layers") <= before[0]
     assert stored(shared_site, "manifests") <= before[1]
     assert blobs(shared_site) <= before[2]
-    assert not stored(shared_site, "scratch") and not any((shared_site.state / "uploads").iterdir())
+    assert not stored(shared_site, "scratch")
+    wait_until(lambda: not any((shared_site.state / "uploads").iterdir()), "the upload to go")
 
 
 @pytest.fixture

@@ -96,8 +96,9 @@ def test_berth_coexists_with_a_clusters_own_rules_and_hardware(cluster, make_sit
     label = "pod-security.kubernetes.io/enforce=restricted"
     cluster.kubectl("label", "namespace", site.namespace.name, label, "--overwrite")
     cluster.kubectl("delete", "networkpolicy", "berth-workers", "-n", site.namespace.name)
-    without_events = json.dumps([{"op": "remove", "path": "/rules/2"}])
     role = "role", "berth-server", "-n", site.namespace.name
+    place = [rule["resources"] for rule in cluster.get(*role)["rules"]].index(["events"])
+    without_events = json.dumps([{"op": "remove", "path": f"/rules/{place}"}])
     cluster.kubectl("patch", *role, "--type=json", "--patch", without_events)
     report = site.admin.berth("doctor", code=1).stdout
     for words in ("violates PodSecurity", "berth-workers is missing", "may not list events"):

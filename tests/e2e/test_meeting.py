@@ -105,6 +105,7 @@ def test_the_filter_closes_to_a_worker_that_has_ended(site, away):
 
 
 @pytest.mark.parametrize("victim", ["server", "agent"])
+@pytest.mark.slow(on="kubernetes")
 def test_gangs_meet_whenever_the_server_or_the_agent_is_killed(site, victim):
     chance = random.Random(int(os.environ.get("BERTH_SEED", "1")))
     admin, jobs = site.admin, []

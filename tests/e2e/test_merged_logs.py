@@ -2,8 +2,11 @@
 
 import subprocess
 
+import pytest
 from gangs import await_file
 from harness import wait_until
+
+pytestmark = pytest.mark.slow(on="kubernetes")
 
 
 def take_turns(site, admin, turns):

@@ -100,6 +100,7 @@ def prepare_site(cluster, folder):
 
 
 @pytest.mark.own_cluster(nodes=1, images=False)
+@pytest.mark.slow
 def test_a_site_installs_from_the_pack_and_keeps_its_state_through_a_mistake(cluster, pack):
     def helm(verb, *args):
         command = [pack / "bin/helm", *verb.split(), "berth", *args, "--namespace", "lab"]

@@ -100,7 +100,8 @@ def test_meson_install_runs_the_example_and_keeps_an_edited_configuration(new_si
 @pytest.fixture(scope="module")
 def package(tmp_path_factory):
     require_programs("meson", "dpkg-deb", "dpkg-shlibdeps")
-    return output(ROOT / "scripts/build-deb", tmp_path_factory.mktemp("deb")).strip()
+    quickly = {**os.environ, "DEB_BUILD_OPTIONS": "noopt", "DEB_CFLAGS_STRIP": "-g"}
+    return output(ROOT / "scripts/build-deb", tmp_path_factory.mktemp("deb"), env=quickly).strip()
 
 
 def test_the_unpacked_deb_runs_the_example(package, new_site):

@@ -8,6 +8,8 @@ import pytest
 from harness import MACHINE, ROOT, wait_until
 from scheduling import SLEEP, enqueue, from_now, items, kinds, refusal, start, stop, the_node
 
+pytestmark = pytest.mark.slow(on="kubernetes")
+
 GIB = 1 << 30
 
 
@@ -77,7 +79,6 @@ def test_a_refused_rule_changes_nothing(admin):
     assert admin.api("GET", "/policy").json == before
 
 
-@pytest.mark.slow(on="kubernetes")
 def test_sixteen_half_gpu_jobs_are_two_to_a_card(admin):
     jobs = [admin.submit(SLEEP, gpus=0.5) for _ in range(16)]
     extra = enqueue(admin, "0 free", gpus=0.5)

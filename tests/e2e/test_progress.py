@@ -2,8 +2,11 @@
 
 import re
 
+import pytest
 from gangs import await_file
 from harness import wait_until
+
+pytestmark = pytest.mark.slow(on="kubernetes")
 
 # Step N has the values N, printed as `a` and appended as `b`.
 REPORT = """report() {

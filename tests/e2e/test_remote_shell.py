@@ -7,6 +7,8 @@ import shlex
 import pytest
 from gangs import NODE, await_file, await_output, succeed
 
+pytestmark = pytest.mark.slow(on="kubernetes")
+
 
 @pytest.fixture(scope="module", params=[True, False], ids=["containers", "plain"])
 def containers(request):

@@ -3,6 +3,8 @@
 import pytest
 from scheduling import SLEEP, enqueue, items, refusal, start, stop, the_node
 
+pytestmark = pytest.mark.slow(on="kubernetes")
+
 GIB = 1 << 30
 JOB_FILE = """\
 framework: tensorflow

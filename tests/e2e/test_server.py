@@ -9,6 +9,8 @@ import api_schema
 import pytest
 from harness import BUILD, ROOT, base_environment, require, require_programs, wait_until
 
+pytestmark = pytest.mark.slow(on="kubernetes")
+
 
 def refusal_of(command):
     ended = subprocess.run(

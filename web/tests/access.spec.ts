@@ -3,7 +3,7 @@ import { addUser, admin, button, expect, field, PASSWORD, test } from "./fixture
 
 test("the first run leads from a link to a site with a password and a user", async ({ page }) => {
   await page.goto("/");
-  await expect(page.getByRole("heading")).toHaveText("Welcome to Berth");
+  await expect(page.getByRole("heading", { name: "Welcome to Berth", exact: true })).toBeVisible();
   const { code } = await admin.api("POST", "/session/codes");
   await page.goto(`/signin#code=${code}`);
 
@@ -22,7 +22,7 @@ test("the first run leads from a link to a site with a password and a user", asy
   expect((await admin.api("GET", "/users/first")).has_password).toBe(true);
 
   await button(page, "Sign out").click();
-  await expect(page.getByRole("heading")).toHaveText("Sign in");
+  await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
 });
 
 test("signing in shows the view that was asked for, until the account is disabled", async ({
@@ -44,7 +44,7 @@ test("signing in shows the view that was asked for, until the account is disable
   expect(await context.cookies()).toMatchObject([{ httpOnly: true, sameSite: "Strict" }]);
   expect(await page.evaluate(() => document.cookie)).toBe("");
   await admin.api("PATCH", "/users/visitor", { disabled: true });
-  await expect(page.getByRole("heading")).toHaveText("Sign in");
+  await expect(page.getByRole("heading", { name: "Sign in", exact: true })).toBeVisible();
 });
 
 test("guessing passwords is throttled", async ({ page, refusals }) => {

@@ -55,7 +55,7 @@ test("the views are accessible: light and wide, and dark and narrow", async ({ p
   }
   await button(page, "Menu").click();
   await page.getByRole("link", { name: "Queue" }).click();
-  await expect(page.getByRole("heading")).toHaveText("Queue");
+  await expect(page.getByRole("heading", { name: "Queue", exact: true })).toBeVisible();
 });
 
 test("a job is submitted and stopped by keyboard alone", async ({ page }) => {
