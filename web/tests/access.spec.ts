@@ -13,7 +13,9 @@ test("the first run leads from a link to a site with a password and a user", asy
   await expect(page.getByRole("alert")).toHaveText("The two differ");
   await field(page, "The same again").fill(PASSWORD);
   await button(page, "Continue").click();
-  await expect(page.getByRole("listitem").filter({ hasText: "containers" })).toContainText("OK");
+  // Each engine has its own name for the check that workers can start.
+  const check = page.getByRole("listitem").filter({ hasText: /containers|admission/ });
+  await expect(check).toContainText("OK");
   await button(page, "Continue").click();
   await field(page, "User name").fill("first");
   await field(page, "Password").fill(PASSWORD);
