@@ -107,6 +107,25 @@ def test_each_worker_has_its_own_name_addresses_state_and_exit_code(site):
 
 
 @engine_free
+@pytest.mark.parametrize("workers", [1, 2])
+def test_an_earlier_attempt_is_read_while_the_next_one_waits(site, workers):
+    admin = site.admin
+    job = admin.submit("echo once", gpus=4, workers=workers)
+    admin.wait(job)
+    before = admin.api("GET", f"/jobs/{job}/workers").json["items"]
+    admin.wait(admin.submit(["sleep", "600"], gpus=4, workers=2), "running")
+    admin.api("POST", f"/jobs/{job}/restart")
+
+    assert admin.job(job)["state"] == "pending"
+    assert admin.api("GET", f"/jobs/{job}/workers").json["items"] == []
+    assert admin.api("GET", f"/jobs/{job}/workers?attempt=1").json["items"] == before
+    assert len(before) == workers and admin.log(job, attempt=1) == "once\n"
+    for view in "why", "events", "findings", "series", "curves", "log/window?attempt=1":
+        admin.api("GET", f"/jobs/{job}/{view}")
+    assert "pending" in admin.berth("show", job).stdout
+
+
+@engine_free
 def test_a_capped_log_is_read_and_searched_by_line_as_it_grows(make_site):
     site = make_site(config={"log_head": "64K", "log_tail": "64K"})
     admin = site.admin

@@ -48,8 +48,8 @@ char *gang_host_name(const Job *job, int rank)
         char *words = g_strdelimit(g_ascii_strdown(job->name, -1), "._-", ' ');
         return g_strdelimit(g_strchomp(words), " ", '-');
     }
-    return job->placement->count == 1 ? g_strdup_printf("job-%" PRId64, job->id)
-                                      : g_strdup_printf("job-%" PRId64 "-%d", job->id, rank);
+    return job->request.workers == 1 ? g_strdup_printf("job-%" PRId64, job->id)
+                                     : g_strdup_printf("job-%" PRId64 "-%d", job->id, rank);
 }
 
 char *gang_name(const Gang *gang, int rank)
