@@ -41,6 +41,12 @@ char *file_read(const char *path, size_t max_bytes, size_t *size, GError **error
     return g_string_free(g_steal_pointer(&text), false);
 }
 
+size_t byte_order_mark_size(const char *text)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    return g_str_has_prefix(text, mark) ? strlen(mark) : 0;
+}
+
 bool file_write(const char *path, const void *data, size_t size, mode_t mode, GError **error)
 {
     g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);

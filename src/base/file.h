@@ -11,6 +11,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 /* The contents, followed by a NUL that *size (optional) does not count. Works on pipes. */
 char *file_read(const char *path, size_t max_bytes, size_t *size, GError **error);
 
+/* The length of the UTF-8 byte order mark that some editors put at a text's start, or 0. */
+size_t byte_order_mark_size(const char *text);
+
 /* Replaces the file atomically and durably: a crash leaves the old contents or the new. */
 bool file_write(const char *path, const void *data, size_t size, mode_t mode, GError **error);
 

@@ -57,8 +57,7 @@ DockerIgnore *docker_ignore_new(const char *top, const char *dockerfile, GError 
     if (!text) {
         return NULL;
     }
-    g_auto(GStrv) lines =
-        g_strsplit(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(text + byte_order_mark_size(text), "\n", -1);
     for (char **line = lines; *line; line++) {
         add_rule(ignore->rules, *line);
     }

@@ -90,8 +90,7 @@ static bool read_rules(GArray *rules, const char *folder, const char *name, GErr
     if (!text) {
         return false;
     }
-    g_auto(GStrv) lines =
-        g_strsplit(text + (g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0), "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(text + byte_order_mark_size(text), "\n", -1);
     for (char **line = lines; *line; line++) {
         add_rule(rules, *line);
     }

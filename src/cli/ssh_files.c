@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #define CONFIG_BYTES_MAX (16 * MIB)
-#define BYTE_ORDER_MARK "\ufeff"
 
 char *ssh_file_path(const char *name, const char *extension)
 {
@@ -71,8 +70,7 @@ static bool put_first(const char *path, const char *line, GError **error)
     if (strlen(text) != size) {
         return fail(error, ERROR_INVALID, "%s is not saved as UTF-8, which ssh needs", path);
     }
-    const char *rest =
-        text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    const char *rest = text + byte_order_mark_size(text);
     const char *line_end = strstr(rest, "\r\n") ? "\r\n" : "\n";
     g_autofree char *whole = g_strconcat(line, line_end, line_end, rest, NULL);
     return has_line(rest, line) ||

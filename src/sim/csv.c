@@ -1,6 +1,7 @@
 #include "sim/csv.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/units.h"
 
 #include <archive.h>
@@ -63,8 +64,7 @@ static char *read_text(const char *path, GError **error)
         error_set(error, ERROR_INVALID, "it is not text; save it as CSV in UTF-8");
         return NULL;
     }
-    return g_utf8_make_valid(bytes->str + (g_str_has_prefix(bytes->str, "\xef\xbb\xbf") ? 3 : 0),
-                             -1);
+    return g_utf8_make_valid(bytes->str + byte_order_mark_size(bytes->str), -1);
 }
 
 static bool ends_line(const char *at)

@@ -13,8 +13,8 @@ typedef struct {
     char tag[IMAGE_TAG_SIZE];
     const char *archive_sha256; /* These two are optional: what it came from. */
     const char *source;
-    bool
-        repacked; /* It replaces a version that only the engine had, and needs no right or quota. */
+    /* It replaces a version that only the engine had, and needs no right or quota. */
+    bool repacked;
 } Arrival;
 
 /* Checks that `actor` may store an image under that name, before any work is done for it. */

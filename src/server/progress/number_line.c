@@ -1,10 +1,10 @@
 #include "server/progress/number_line.h"
 
+#include "base/file.h"
 #include "base/json.h"
 
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define BLANKS " \t"
 /* Beyond this, a JSON reader cannot tell whole numbers apart. */
 #define STEP_MAX 9e15
@@ -153,7 +153,7 @@ bool number_line_from_file(const char *text, size_t size, NumberLine *line)
     if (!begin_line(text, size, plain, line)) {
         return false;
     }
-    char *start = plain + (g_str_has_prefix(plain, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+    char *start = plain + byte_order_mark_size(plain);
     start += strspn(start, BLANKS);
     bool read = *start == '{'                       ? read_object(start, line)
                 : strstr(start, NUMBER_LINE_MARKER) ? read_marked(start, line)

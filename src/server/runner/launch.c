@@ -89,13 +89,13 @@ static GArray *list_mounts(const Server *server, const Job *job, const json_t *p
               KIT_IN_CONTAINER "/socket", true);
     add_mount(mounts, MOUNT_OF_NODE, g_strdup(json_get_text(prepared, "spool")),
               KIT_IN_CONTAINER "/spool", false);
+    g_autoptr(JobSpec) spec = job_spec(job, NULL);
     /* A Dockerfile runs strangers' code, and has no use for its owner's files. */
-    bool builds = job_builds(job);
+    bool builds = spec && spec->build;
     if (!builds) {
         add_mount(mounts, MOUNT_DATA_FOLDER, home_path(server, job), HOME_IN_CONTAINER, false);
     }
     /* Not by looking: the data folder's file server may stall, and this is the main loop. */
-    g_autoptr(JobSpec) spec = job_spec(job, NULL);
     if (spec && !spec->workdir && !job->environment_id) {
         add_mount(mounts, MOUNT_DATA_FOLDER, workdir_path(server, job), WORKDIR_IN_CONTAINER,
                   job->viewed_job_id);
