@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Prints the scheduler's figures against their targets, and exits with 1 if one is missed.
 
-docs/simulator.md explains each, and says where the traces come from.
+docs/benchmarks.md explains each, and says where the traces come from.
 """
 
 import argparse

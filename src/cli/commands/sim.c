@@ -192,7 +192,7 @@ static void print_goodput(const json_t *report)
 static bool faults(Cli *cli, GError **error)
 {
     int64_t seed = 1, checkpoint_s = 1800, startup_s = 300;
-    /* The costs that docs/failures.md and docs/checkpoints.md measure. */
+    /* The costs that docs/benchmarks.md gives for a restart and a save. */
     GoodputOptions options = {arguments_value(cli->arguments, "trace"),
                               .servers = 400,
                               .workers = 256,
