@@ -1,1 +1,2 @@
 executable('list-dataset', 'list_dataset.c', dependencies: dataset_dep)
+executable('read-commands', 'read_commands.c', dependencies: cli_dep)
