@@ -132,6 +132,12 @@ def test_the_console_is_small_and_cached_and_leaves_the_api_alone(make_site):
         first_load += len(packed)
     assert 0 < first_load < 250_000
 
+    licences = fetch(site, "/licences.txt")[2].decode()
+    assert re.search(
+        r"^@annotorious/core\n\n.*\n\nCopyright.*\n\nRedistribution and", licences, re.M
+    )
+    assert "\nsvelte\n\nCopyright" in licences
+
     for path in ("/api/v1/nothing", "/assets/gone.js"):
         status, headers, _ = fetch(site, path, Accept="text/html")
         assert (status, headers["Content-Type"]) == (404, "application/json")
