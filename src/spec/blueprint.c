@@ -16,6 +16,7 @@ bool blueprint_has_placeholder(const json_t *value)
 
 typedef struct {
     json_t *values; /* NULL to escape instead. */
+    size_t bytes;   /* That have been put in. */
     GError *problem;
 } Filling;
 
@@ -32,6 +33,11 @@ static gboolean rewrite_one(const GMatchInfo *match, GString *result, void *data
     const json_t *value =
         filling->problem ? NULL : parameter_find(filling->values, name, &filling->problem);
     g_autofree char *text = value ? field_scalar(value, NULL) : NULL;
+    /* A long value in many places could take any amount of memory. */
+    if (text && (filling->bytes += strlen(text)) > DOCUMENT_BYTES_MAX) {
+        error_set(&filling->problem, ERROR_INVALID, "its parameters' values add over %d MiB to it",
+                  DOCUMENT_BYTES_MAX >> 20);
+    }
     g_string_append(result, text ?: "");
     return false;
 }

@@ -101,6 +101,16 @@ static void test_values_fill_placeholders_once(void)
     }
 }
 
+static void test_values_cannot_swell_a_job_without_bound(void)
+{
+    g_autofree char *half = g_strnfill(DOCUMENT_BYTES_MAX / 2, 'x');
+    g_autoptr(json_t) values = json_pack("{ss}", "a", half);
+    g_autoptr(json_t) blueprint = yaml("{command: ['{{a}}', '{{a}}{{a}}{{a}}']}");
+    g_autoptr(GError) error = NULL;
+    g_assert_null(blueprint_fill(blueprint, values, NULL, &error));
+    g_assert_cmpstr(error->message, ==, "command: its parameters' values add over 1 MiB to it");
+}
+
 static void test_any_spec_survives_as_a_blueprint(void)
 {
     g_autoptr(json_t) spec = yaml("{command: ['f\"{{x}}\" {{!y}} {{{z}}}'], env: {A: '{{ a }}'}}");
@@ -196,6 +206,8 @@ int main(int argc, char **argv)
     g_test_add_func("/values-get-their-types-and-defaults",
                     test_values_get_their_types_and_defaults);
     g_test_add_func("/values-fill-placeholders-once", test_values_fill_placeholders_once);
+    g_test_add_func("/values-cannot-swell-a-job-without-bound",
+                    test_values_cannot_swell_a_job_without_bound);
     g_test_add_func("/any-spec-survives-as-a-blueprint", test_any_spec_survives_as_a_blueprint);
     g_test_add_func("/a-parameter-takes-the-place-of-its-name",
                     test_a_parameter_takes_the_place_of_its_name);
