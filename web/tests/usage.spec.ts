@@ -1,13 +1,16 @@
 import { readFile } from "node:fs/promises";
-import { admin, button, confirm, expect, panel, row, SLEEP, test } from "./fixtures";
+import { addUser, admin, button, confirm, expect, panel, row, SLEEP, test } from "./fixtures";
+
+async function awaitReadings(name: string) {
+  const idlest = async () => (await admin.api("GET", "/usage?by=job&order=idle")).items;
+  await expect.poll(idlest, { timeout: 120_000 }).toContainEqual(expect.objectContaining({ name }));
+}
 
 test("usage has a table, charts, the idlest jobs and an export", async ({ page }) => {
   await admin.api("POST", "/jobs", { command: SLEEP, name: "sleeper", gpus: 2 });
+  await awaitReadings("sleeper");
   await admin.open(page, "/usage");
-  await expect(async () => {
-    await page.reload();
-    await expect(panel(page, "Most idle allocations")).toContainText("sleeper", { timeout: 1000 });
-  }).toPass();
+  await expect(panel(page, "Most idle allocations")).toContainText("sleeper");
   await expect(page.getByRole("figure", { name: "GPU hours" })).toContainText("Actually used");
   await button(page, "Pool").click();
   await expect(row(page, "default")).toBeVisible();
@@ -49,4 +52,29 @@ test("prices, reservations, budgets and the statement", async ({ page }) => {
   await expect(row(page, "vision")).toContainText(/Spent.*Refuses new work/);
   await page.getByRole("link", { name: "Home" }).click();
   await expect(page.getByRole("alert")).toContainText("Its new work is refused.");
+});
+
+test("a group's owner gets no link to a member's job, and no tick twice", async ({ page }) => {
+  const [head, member] = [await addUser("head"), await addUser("member")];
+  await admin.api("POST", "/groups", { name: "lab", owners: ["head"], members: ["member"] });
+  await member.submit(SLEEP, { name: "theirs", gpus: 0.25, group: "lab" });
+  /* Each canvas keeps the labels of its vertical axis, as they were last drawn. */
+  await page.addInitScript(() => {
+    const drawing = CanvasRenderingContext2D.prototype;
+    drawing.fillText = function (text) {
+      if (this.textAlign === "right" && text) {
+        const before =
+          /^0\D*$/.test(text) && !this.canvas.title.endsWith("|0") ? "" : this.canvas.title;
+        this.canvas.title = `${before}|${text}`;
+      }
+    };
+  });
+  await awaitReadings("theirs");
+  await head.open(page, "/usage");
+  await expect(panel(page, "Most idle allocations")).toContainText("theirs");
+  await expect(panel(page, "Most idle allocations").getByRole("link")).toHaveCount(0);
+  const canvas = page.getByRole("figure", { name: "GPU hours" }).locator("canvas");
+  await expect(canvas).toHaveAttribute("title", /^\|0(\|0\.\d+)+$/);
+  const ticks = (await canvas.getAttribute("title"))?.split("|") ?? [];
+  expect(ticks).toEqual([...new Set(ticks)]);
 });

@@ -46,9 +46,15 @@ function lonePoints(plot: uPlot, series: number): number[] {
   return points.filter((_, n) => has(n) && !has(n - 1) && !has(n + 1)).map(([i]) => i);
 }
 
+/** Ticks may be closer than their labels can show. */
+const withoutRepeats = (labels: string[]) =>
+  labels.map((label, i) => (label === labels[i - 1] ? "" : label));
+
 function timeLabels(_plot: uPlot, ticks: number[], _axis: number, _space: number, step: number) {
   const style = step < 60 ? "second" : step < 86400 ? "minute" : "day";
-  return ticks.map((tick) => date(tick * 1000, style));
+  /* Or the same hours would follow each other, day after day. */
+  const beginsDay = (tick: number) => step >= 3600 && new Date(tick * 1000).getHours() === 0;
+  return withoutRepeats(ticks.map((tick) => date(tick * 1000, beginsDay(tick) ? "day" : style)));
 }
 
 function axisWidth(_plot: uPlot, labels: string[] | null): number {
@@ -87,7 +93,7 @@ function optionsFor({ lines, scale, bySteps }: Props, width: number): uPlot.Opti
         size: axisWidth,
         space: 26,
         grid: { stroke: colour("line"), width: 1 },
-        values: (_plot, ticks) => ticks.map((tick) => scale.format(tick)),
+        values: (_plot, ticks) => withoutRepeats(ticks.map((tick) => scale.format(tick))),
         ...(scale.binary && { incrs: POWERS_OF_TWO }),
       },
     ],

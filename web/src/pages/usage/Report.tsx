@@ -1,5 +1,6 @@
 import { download, withQuery } from "../../api/client";
 import { useQuery } from "../../api/query";
+import { useMe } from "../../api/session";
 import { type Amount, duration, MISSING, number, percent } from "../../lib/format";
 import { t } from "../../lib/i18n";
 import { useChoice, useParameter } from "../../lib/router";
@@ -70,7 +71,12 @@ function Idlest({ filters }: { filters: Record<string, string> }) {
   const target = withQuery("/usage", { ...filters, by: "job", order: "idle", limit: IDLEST_SHOWN });
   const query = useQuery<UsageReport>(target, ["jobs"]);
   const title = t("Most idle allocations");
-  const link = ({ job, name }: UsageLine) => <a href={`/jobs/${job}`}>{`${job} ${name ?? ""}`}</a>;
+  const me = useMe();
+  /* A group's owner sees what its members' jobs have used, but not the jobs. */
+  const link = ({ job, name, user }: UsageLine) => {
+    const text = `${job} ${name ?? ""}`;
+    return me.isAdministrator || user === me.name ? <a href={`/jobs/${job}`}>{text}</a> : text;
+  };
   return (
     <Panel title={title} flush>
       <Loaded query={query}>

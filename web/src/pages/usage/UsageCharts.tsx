@@ -8,6 +8,9 @@ import { type Figures, hours, type UsageReport } from "./usage";
 
 const DAY_MS = 86_400_000;
 
+/** A shorter axis would have ticks that its figures cannot tell apart. */
+const HOURS = { format: hours, top: 0.01 };
+
 interface Props {
   filters: Record<string, string>;
   report: UsageReport;
@@ -27,7 +30,7 @@ export function UsageCharts({ filters, report }: Props) {
           label,
           values: items.map((item) => item[key]),
         });
-        const common = { xs, note, scale: { format: hours } };
+        const common = { xs, note, scale: HOURS };
         const compared = (title: string, key: "gpu_hours" | "cpu_hours" | "memory_gib_hours") => (
           <Chart
             {...common}
