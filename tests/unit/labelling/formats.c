@@ -177,8 +177,8 @@ static void test_what_is_written_is_as_each_format_says_and_reads_back(void)
          "'bbox':[10,20,30,40],'iscrowd':0"},
         {&coco_format, "a.jpg", CAT_TRIANGLE, "annotations/train.json",
          "'area':100,'bbox':[0,0,20,10]"},
-        {&coco_format, "a.jpg", "[{'class':'cat'}]", "annotations/train.json", "'annotations':[]",
-         "[]"},
+        {&coco_format, "a.jpg", "[{'class':'cat'},{'class':'cat','box':[10,20,30,40]}]",
+         "annotations/train.json", "'area':1200", CAT_BOX},
         {&yolo_format, "a.b.jpg", CAT_BOX, "labels/train/a.b.txt",
          "1 0.125000 0.400000 0.150000 0.400000\n"},
         {&yolo_format, "images/a.jpg", CAT_BOX, "images/train/labels/a.txt", "1 0.125000"},
@@ -205,6 +205,26 @@ static void test_what_is_written_is_as_each_format_says_and_reads_back(void)
     }
 }
 
+static void test_an_export_that_would_lose_every_label_is_refused(void)
+{
+    static const struct {
+        const LabelFormat *format;
+        const char *shapes;
+        bool is_written;
+    } cases[] = {
+        {&csv_format, "[]", false},
+        {&csv_format, "[{'class':'cat','box':[0,0,1,1]}]", false},
+        {&csv_format, "[{'class':'cat','box':[0,0,1,1]},{'class':'cat'}]", true},
+        {&coco_format, "[{'class':'cat'}]", false},
+        {&coco_format, "[]", true},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(LabelSet) set = set_of("a.jpg", cases[i].shapes);
+        g_autoptr(GPtrArray) files = label_files_write(set, cases[i].format, NULL);
+        g_assert_cmpint(files != NULL, ==, cases[i].is_written);
+    }
+}
+
 static void test_two_images_cannot_share_a_file_of_labels(void)
 {
     g_autoptr(LabelSet) set = set_of("a.jpg", "[]");
@@ -225,6 +245,8 @@ int main(int argc, char **argv)
     g_test_add_func("/an-object-in-pieces-keeps-its-area", test_an_object_in_pieces_keeps_its_area);
     g_test_add_func("/what-is-written-is-as-each-format-says-and-reads-back",
                     test_what_is_written_is_as_each_format_says_and_reads_back);
+    g_test_add_func("/an-export-that-would-lose-every-label-is-refused",
+                    test_an_export_that_would_lose_every_label_is_refused);
     g_test_add_func("/two-images-cannot-share-a-file-of-labels",
                     test_two_images_cannot_share_a_file_of_labels);
     return g_test_run();

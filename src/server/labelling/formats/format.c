@@ -107,11 +107,10 @@ static bool check_stems(const LabelSet *set, const LabelFormat *format, GError *
     return true;
 }
 
-GPtrArray *label_files_write(LabelSet *set, const LabelFormat *format, GError **error)
+/* Returns how many are left. */
+static size_t drop_foreign_shapes(LabelSet *set, const LabelFormat *format)
 {
-    if (!check_stems(set, format, error)) {
-        return NULL;
-    }
+    size_t kept = 0;
     for (guint i = 0; i < set->pictures->len; i++) {
         const Picture *picture = set->pictures->pdata[i];
         for (guint j = picture->shapes->len; j-- > 0;) {
@@ -121,6 +120,31 @@ GPtrArray *label_files_write(LabelSet *set, const LabelFormat *format, GError **
                 g_ptr_array_remove_index(picture->shapes, j);
             }
         }
+        kept += picture->shapes->len;
+    }
+    return kept;
+}
+
+/* Images with nothing in them are of use to a detector, but not to a classifier. */
+static bool check_worth_writing(const LabelSet *set, const LabelFormat *format, GError **error)
+{
+    if (format == &csv_format) {
+        return fail(error, ERROR_CONFLICT,
+                    "csv has only the classes of whole images, and no image has one; boxes and "
+                    "polygons go in coco, yolo or voc");
+    }
+    return set->remarks[REMARK_NO_PLACE].count == 0 ||
+           fail(error, ERROR_CONFLICT,
+                "%s has only boxes and polygons, and no image has one; the classes of whole images "
+                "go in csv",
+                format->name);
+}
+
+GPtrArray *label_files_write(LabelSet *set, const LabelFormat *format, GError **error)
+{
+    if (!check_stems(set, format, error) ||
+        (drop_foreign_shapes(set, format) == 0 && !check_worth_writing(set, format, error))) {
+        return NULL;
     }
     GPtrArray *files = label_files_new();
     format->write(set, files);
