@@ -69,6 +69,11 @@ static bool take_flag(Arguments *arguments, const Flag *flag, const char *attach
 static bool fail_unknown_flag(const Arguments *arguments, const char *dashes, const char *name,
                               GError **error)
 {
+    for (const Referral *each = arguments->command->referrals; each && each->flag; each++) {
+        if (g_str_equal(each->flag, name)) {
+            return fail_usage(error, "unknown flag %s%s; %s", dashes, name, each->advice);
+        }
+    }
     const char *meant = command_suggest_flag(arguments->command, name);
     return meant ? fail_usage(error, "unknown flag %s%s; did you mean --%s?", dashes, name, meant)
                  : fail_usage(error, "unknown flag %s%s", dashes, name);

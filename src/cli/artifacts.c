@@ -4,18 +4,6 @@
 
 #include <string.h>
 
-bool artifact_share(Cli *cli, GError **error)
-{
-    const Arguments *arguments = cli->arguments;
-    g_autoptr(json_t) body = arguments_to_json(arguments);
-    if (json_object_size(body) - arguments_have(arguments, "access") != 1) {
-        return fail_usage(error, "give one of --user, --group and --public");
-    }
-    g_autofree char *tail = api_path("/%s/shares", arguments_operand(arguments, 0));
-    g_autofree char *path = g_strconcat(arguments->command->resource->path, tail, NULL);
-    return api_change(cli, "PUT", path, body, error);
-}
-
 char *artifact_address(const Cli *cli, const char *operand)
 {
     const char *noun = cli->arguments->command->resource->noun;
@@ -25,7 +13,9 @@ char *artifact_address(const Cli *cli, const char *operand)
 
 static bool remove_one(Cli *cli, const char *operand, void *data G_GNUC_UNUSED, GError **error)
 {
-    g_autofree char *path = artifact_address(cli, operand);
+    g_autofree char *address = artifact_address(cli, operand);
+    g_autofree char *path =
+        g_strconcat(address, arguments_have(cli->arguments, "force") ? "?force=true" : "", NULL);
     if (!api_change(cli, "DELETE", path, NULL, error)) {
         return false;
     }
@@ -36,11 +26,6 @@ static bool remove_one(Cli *cli, const char *operand, void *data G_GNUC_UNUSED, 
 bool artifact_remove(Cli *cli, GError **error)
 {
     return for_each_operand(cli, remove_one, NULL, error);
-}
-
-void cell_artifact_shares(GString *cell, const json_t *row, const char *key)
-{
-    cell_append_shares(cell, json_object_get(row, key));
 }
 
 void cell_pairs(GString *cell, const json_t *row, const char *key)

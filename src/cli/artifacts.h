@@ -4,16 +4,14 @@
 #include "cli/resource.h"
 
 /* For verbs with a Resource. */
-CommandHandler artifact_share, artifact_remove;
+CommandHandler artifact_remove;
 
 /* The path of the version, if the operand names one, and else of the whole. */
 char *artifact_address(const Cli *cli, const char *operand);
 
 /* clang-format off */
 #define ARTIFACT_SHARE_FLAGS                                                                       \
-    {"user", "USER", "With this user", .key = "user"},                                             \
-    {"group", "GROUP", "With this group's members", .key = "group"},                               \
-    {"public", NULL, "With everybody", .key = "public"},                                           \
+    SHARE_PARTY_FLAGS,                                                                             \
     {"access", "none|use|write", "By default use; write also adds versions; none ends the share",  \
      .key = "access"}
 
@@ -24,10 +22,8 @@ char *artifact_address(const Cli *cli, const char *operand);
 #define ARTIFACT_COLUMNS                                                                           \
     {"name", "name"}, {"description", "description"}, {"owner", "owner"},                          \
     {"your access", "access"}, {"everybody's", "public"},                                          \
-    {"shared with", "shares", cell_artifact_shares}
+    {"shared with", "shares", cell_share_list}
 /* clang-format on */
-
-CellWriter cell_artifact_shares;
 
 /* An object, as "lr=0.1, depth=4". */
 CellWriter cell_pairs;

@@ -90,6 +90,11 @@ void cell_append_shares(GString *cell, const json_t *shares)
     }
 }
 
+void cell_share_list(GString *cell, const json_t *row, const char *key)
+{
+    cell_append_shares(cell, json_object_get(row, key));
+}
+
 void cell_append_word(GString *cell, const char *word)
 {
     bool plain = *word && !word[strspn(word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "%+,-./:=@_")];

@@ -24,3 +24,4 @@ void cell_append_duration(GString *cell, int64_t seconds);
 
 /* A list of {user, group, access}: "ann (read), group vision (write)". */
 void cell_append_shares(GString *cell, const json_t *shares);
+CellWriter cell_share_list;

@@ -27,6 +27,12 @@ typedef struct {
     const char *line;
 } Example;
 
+/* A flag that people look for in one command, and that another has. */
+typedef struct {
+    const char *flag;
+    const char *advice;
+} Referral;
+
 /* A failure is printed by main() and exits with 1, or with 2 after fail_usage(). */
 typedef bool CommandHandler(Cli *cli, GError **error);
 
@@ -40,6 +46,7 @@ struct Command {
     const char *synonyms;    /* What other tools call it, with spaces between; for suggestions. */
     const Flag *flags;       /* This and the other lists end with an empty entry. */
     const Example *examples;
+    const Referral *referrals;
     const Command *const *verbs; /* Instead of `run`. */
     CommandHandler *run;
     const Resource *resource; /* For the handlers of resource.h. */

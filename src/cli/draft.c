@@ -15,6 +15,14 @@
 
 const Flag draft_flags[] = {JOB_NAME_FLAG, JOB_FLAGS, SUBMISSION_FLAGS, {0}};
 
+#define FOR_A_TABLE "for a job for each row, use \"berth sweep create NAME --csv FILE\""
+
+const Referral sweep_referrals[] = {
+    {"csv", FOR_A_TABLE},
+    {"random", "for a random search, use \"berth sweep create NAME --random N\""},
+    {0},
+};
+
 /* The server does not know our zone, so a local time becomes UTC here. */
 static json_t *resolve_begin(const char *text, GError **error)
 {
@@ -81,6 +89,10 @@ static const char *name_of_file(const char *path)
 
 static GPtrArray *load_documents(const char *path, GError **error)
 {
+    if (g_regex_match_simple("\\.[ct]sv$", path, G_REGEX_CASELESS | G_REGEX_RAW, 0)) {
+        g_set_error(error, USAGE_ERROR, 0, "--file takes YAML or JSON; " FOR_A_TABLE);
+        return NULL;
+    }
     size_t size = 0;
     g_autofree char *text = g_str_equal(path, "-")
                                 ? input_read(DOCUMENT_BYTES_MAX, &size, error)

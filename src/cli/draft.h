@@ -92,6 +92,9 @@
 /* The flags of `clone`, which `run` has too. */
 extern const Flag draft_flags[];
 
+/* For the commands that run one job. */
+extern const Referral sweep_referrals[];
+
 typedef struct {
     const Arguments *arguments;
     char *file_name; /* NULL without a file. */

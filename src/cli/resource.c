@@ -207,3 +207,19 @@ bool resource_show_or_set_policy(Cli *cli, const char *path, const Column *colum
     table_print_record(columns, shown);
     return true;
 }
+
+bool resource_share(Cli *cli, GError **error)
+{
+    g_autoptr(json_t) body = arguments_to_json(cli->arguments);
+    if (json_object_size(body) - json_has_value(body, "access") != 1) {
+        return fail_usage(error, "give one of --user, --group and --public");
+    }
+    g_autofree char *member = member_path(cli, arguments_operand(cli->arguments, 0));
+    g_autofree char *path = g_strconcat(member, "/shares", NULL);
+    g_autoptr(json_t) shared = api_call(cli, "PUT", path, body, error);
+    g_auto(GStrv) warnings = json_to_strv(json_object_get(shared, "warnings"));
+    for (char **warning = warnings; *warning; warning++) {
+        say("warning: %s", *warning);
+    }
+    return shared;
+}

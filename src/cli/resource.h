@@ -58,6 +58,16 @@ CommandHandler resource_change;
 bool resource_create_from(Cli *cli, json_t *body, GError **error);
 bool resource_change_from(Cli *cli, const json_t *body, GError **error);
 
+/* Sends --access with one of --user, --group and --public, and passes on any warnings. */
+CommandHandler resource_share;
+
+/* clang-format off */
+#define SHARE_PARTY_FLAGS                                                                          \
+    {"user", "USER", "With this user", .key = "user"},                                             \
+    {"group", "GROUP", "With this group's members", .key = "group"},                               \
+    {"public", NULL, "With everybody", .key = "public"}
+/* clang-format on */
+
 /* Acts on every operand. A failure is printed and makes the exit code 1, and the rest go on. */
 typedef bool OperandHandler(Cli *cli, const char *operand, void *data, GError **error);
 bool for_each_operand(Cli *cli, OperandHandler *handle, void *data, GError **error);

@@ -1395,7 +1395,7 @@ paths:
         default: *error
     get:
       operationId: listServices
-      summary: The caller's services
+      summary: The caller's services, and those that are shared with the caller
       x-permission: user
       parameters: [*limit, *after, {name: all, in: query, description: "For an administrator, everybody's", schema: *boolean}]
       responses:
@@ -1405,7 +1405,7 @@ paths:
     parameters: *byName
     get:
       operationId: getService
-      summary: One service, for its owner or an administrator, who names it USER%2FNAME
+      summary: One service. Anybody but its owner names it USER%2FNAME.
       x-permission: user
       responses: &oneService {"200": *service, default: *error}
     patch:
@@ -1451,6 +1451,20 @@ paths:
         content:
           application/json:
             schema: {type: object, properties: {to: {type: integer, description: By default the last that served before}}}
+      responses: *oneService
+  /services/{name}/shares:
+    parameters: *byName
+    put:
+      operationId: shareService
+      summary: For its owner. Let a user, a group or everybody see it, try it and make tokens, which end with the share.
+      x-permission: user
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {user: *text, group: *text, public: *boolean, access: {type: string, enum: [none, use], default: use}}
       responses: *oneService
   /services/{name}/try:
     parameters: *byName
@@ -1521,7 +1535,7 @@ paths:
         default: *error
     get:
       operationId: listServiceTokens
-      summary: Its tokens
+      summary: Its tokens; for a guest, only those that the guest made
       x-permission: user
       parameters: [*limit, *after]
       responses:
@@ -2107,6 +2121,7 @@ paths:
       operationId: removeModel
       summary: For its owner, unless a version is in use
       x-permission: user
+      parameters: &forcesModel [{name: force, in: query, description: Also if a service needs it to roll back, schema: *boolean}]
       responses: *done
   /models/{name}/shares:
     parameters: *byName
@@ -2334,6 +2349,7 @@ paths:
       operationId: removeModelVersion
       summary: For its owner, unless it has an alias or is in use. A model goes with its last version.
       x-permission: user
+      parameters: *forcesModel
       responses: *done
   /model-versions/{name}/archive:
     parameters: *byModelVersion
@@ -3700,7 +3716,7 @@ components:
             parameters: {type: object, nullable: true, additionalProperties: true}
         created_by: *text
         created_at: *text
-        used_by: {type: array, items: *text, description: This and the next are not in a model's `versions`}
+        used_by: {type: array, items: *text, description: Empty but for its owner. This and the next are not in a model's `versions`}
         contents: {type: array, items: {type: object, properties: {path: *text, bytes: *integer, sha256: *text}}}
     Model:
       type: object
@@ -3716,6 +3732,7 @@ components:
           description: Empty but for its owner
           items: {type: object, properties: {user: *textOrNone, group: *textOrNone, access: *artifactAccess}}
         created_at: *text
+        warnings: {type: array, items: *text, description: "After a change of its shares: the services that this stopped, and the jobs that run on without one"}
         aliases: {type: object, additionalProperties: *integer}
         version: *integer
         digest: *text
@@ -3941,6 +3958,7 @@ components:
         over_quota: *boolean
         measured_at: *maybeTime
         measure_problem: {type: string, nullable: true, description: Why some files could not be counted}
+        label_projects: {type: array, items: *text, description: Those whose images it has; empty unless the caller owns it}
         can_copy: {type: boolean, description: The site has a second location and the server sees the files}
         copy_every_seconds: *maybeInteger
         copy_keep: *integer
@@ -4235,6 +4253,9 @@ components:
         id: *integer
         name: *text
         user: *text
+        access: {type: string, enum: [use, own], description: "The caller's. With `use`, `shares`, `spec` and `replicas` are empty."}
+        public: {type: string, enum: [none, use]}
+        shares: {type: array, items: {type: object, properties: {user: *maybeText, group: *maybeText, access: {type: string, enum: [use]}}}}
         state: {type: string, enum: [starting, running, updating, asleep, failing, stopping, stopped]}
         reason: {type: string, nullable: true, description: "Why it is stopped, or why its last replica did not get ready"}
         url: {type: string, nullable: true, description: "Null if the site's settings have left it no port, until it is started again"}
@@ -4282,6 +4303,7 @@ components:
               author: *text
               note: *text
               model: *maybeText
+              model_removed: {type: boolean, description: Then it cannot be rolled back to}
               image: *text
               spec: {type: object, description: Those of its ServiceSettings that replicas are made from}
               created_at: *time
@@ -4313,7 +4335,7 @@ components:
     ServiceToken:
       type: object
       required: [id, name, created_at, expires_at]
-      properties: {id: *integer, name: *text, token: {type: string, description: Only when it is made}, created_at: *time, expires_at: *someTime}
+      properties: {id: *integer, name: *text, guest: {type: string, nullable: true, description: "Who made it by a share"}, token: {type: string, description: Only when it is made}, created_at: *time, expires_at: *someTime}
     ServiceTokens: {type: object, properties: {next: *maybeText, items: {type: array, items: *serviceToken}}}
     ServiceAnswer:
       type: object
@@ -4335,6 +4357,7 @@ components:
         assignee: *maybeText
         job: {type: integer, nullable: true}
         request: {type: object, nullable: true}
+        present_limits: {type: object, description: "What each limit in the request is now, or null for none. Not in a listing."}
         diagnostics: {type: object, nullable: true, description: "`job`, `events` and `last_lines`, as of its opening. Not in a listing."}
         comments: {type: array, items: {type: object, properties: {user: *text, text: *maybeText, state: *maybeText, at: *time}}}
         created_at: *time

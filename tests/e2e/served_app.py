@@ -28,6 +28,8 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, status, text):
         self.send_response(status)
         self.send_header("Content-Length", len(text))
+        if self.headers["Origin"]:
+            self.send_header("Access-Control-Allow-Origin", self.headers["Origin"])
         self.end_headers()
         self.wfile.write(text)
 

@@ -24,6 +24,7 @@ BODIES = {
     "PATCH /jobs/{id}": {"time": "1h"},
     "PUT /datasets/{name}/shares": {"user": "bob", "access": "use"},
     "PUT /models/{name}/shares": {"user": "bob", "access": "use"},
+    "PUT /services/{name}/shares": {"user": "bob"},
     "PATCH /volumes/{name}/shares": {"user": "bob", "access": "read"},
     "POST /models/{name}/upload": SNAPSHOT,
     "POST /datasets/{name}/decline": {"user": "bob"},

@@ -26,7 +26,7 @@ def put(user, path, contents):
 def make_project(user, count, *flags):
     for number in range(1, count + 1):
         put(user, f"{number}.png", png())
-    classes = "--class", "cat", "--class", "dog"
+    classes = "--class", "cat, dog"
     return user.berth("label", "create", "pets", "--source", "volume:home/photos", *classes, *flags)
 
 
@@ -81,6 +81,11 @@ def test_people_get_different_images_and_cannot_undo_each_others_work(site):
     assert work == [("ann", 0, 1), ("bob", 1, 0)]
     filters = "--class", "猫", "--labeller", "bob", "--state", "approved", "--search", ".PNG"
     assert [each["id"] for each in eve.json("label", "images", "pets", *filters)] == [his]
+    ann.berth("label", "set", "pets", "--add-class", r"tench\, Tinca,eel")
+    assert [each["name"] for each in ann.api("GET", PETS).json["classes"]][1:] == [
+        "tench, Tinca",
+        "eel",
+    ]
     assert "--force" in ann.berth("label", "rm", "pets", code=1).stderr
     ann.berth("label", "rm", "pets", "--force")
 
@@ -170,6 +175,18 @@ def test_labels_outlast_their_files_their_owner_and_the_server(site):
     wait_until(lambda: bob.api("GET", PETS).json["tasks"][0]["state"] != "running")
     export = bob.api("GET", PETS).json["tasks"][0]
     assert (export["problem"], export["version"], export["images"]) == (None, 1, 2)
+
+
+@pytest.mark.slow
+def test_removing_a_volume_warns_of_its_project(site):
+    ann = site.add_user("ann")
+    for volume in ("pics", "pic"):
+        ann.berth("volume", "create", volume)
+    ann.api("PUT", "/volumes/pics/content?path=a/1.png", png())
+    ann.berth("label", "create", "pets", "--source", "volume:pics/a")
+    assert "project" not in ann.berth("volume", "rm", "pic").stderr
+    assert "the labelling project pets" in ann.berth("volume", "rm", "pics", code=1).stderr
+    assert "pets has lost its images" in ann.berth("volume", "rm", "pics", "--force").stderr
 
 
 @pytest.mark.slow

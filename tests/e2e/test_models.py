@@ -44,6 +44,10 @@ def test_a_jobs_output_becomes_a_version_that_another_job_mounts(site, tmp_path)
     bob.wait_for_output(reader, "refused")
     assert "0.1\n" in bob.log(reader)
     assert f"job {reader} uses m:1" in ann.berth("model", "rm", "m", code=1).stderr
+    assert bob.json("model", "show", "m:1")["used_by"] == []
+    assert "give only m" in ann.berth("model", "share", "m:1", "--public", code=1).stderr
+    ended = ann.berth("model", "share", "m", "--user", "bob", "--access", "none")
+    assert f"job {reader} has it mounted until" in ended.stderr
 
 
 @slow_on_kubernetes
@@ -76,6 +80,7 @@ def test_uploads_have_versions_aliases_and_shares(make_site, tmp_path):
     assert "<b>" in ann.berth("model", "show", "m:live").stdout
 
     bob.api("DELETE", "/model-versions/m:3", status=403)
+    ann.api("PATCH", "/model-versions/m:2", {"alias": [f"a{n}" for n in range(100)]}, 409)
     assert "alias live" in ann.berth("model", "rm", "m:1", code=1).stderr
     ann.berth("model", "rm", "m:3")
     assert ann.berth("model", "create", "m", "--from", folder).stdout == "m:4\n"
@@ -107,6 +112,16 @@ def test_checkpoints_and_volumes_are_sources_too(site, tmp_path):
     assert "leads outside" in ann.berth("model", "create", "v", "--from", "home:", code=1).stderr
     ann.berth("model", "create", "v", "--from", "home:none", code=1)
     assert len(stored(site)) == 4 + 3 + 2
+
+
+@pytest.mark.slow
+def test_a_model_that_is_too_large_for_one_request_comes_through_a_volume(make_site, tmp_path):
+    admin = make_site(config={"upload_size_max": "1M"}).admin
+    (tmp_path / "w").write_bytes(os.urandom(20 << 20))
+    refused = admin.berth("model", "create", "m", "--from", tmp_path / "w", code=1)
+    assert "berth volume upload" in refused.stderr
+    admin.berth("volume", "upload", tmp_path / "w", "home:")
+    assert admin.json("model", "create", "m", "--from", "home:w")["bytes"] == 20 << 20
 
 
 @pytest.mark.slow

@@ -78,6 +78,11 @@ def test_a_model_is_served_at_one_url_to_those_with_its_token(alice):
     alice.site.add_user("bob").api("GET", "/services/alice%2Ftag", status=404)
     assert shown(alice.site.admin, "alice%2Ftag")["url"] == service["url"]
 
+    # A page of any origin can read an answer or a refusal, whatever the replica says.
+    for caller in (client, Visitor(service["url"])):
+        answer = caller.but(Origin="https://shop.example.com").fetch()
+        assert answer.headers.get_all("Access-Control-Allow-Origin") == ["*"]
+
     # An answer streams, and is cut when its token is revoked.
     with client.stream("/hold") as held:
         assert held.readline() == b"first\n"
@@ -139,6 +144,12 @@ def test_replicas_come_back_after_a_death_a_sleep_and_a_restart_of_the_server(ma
 
     admin.api("PATCH", "/services/phoenix", {"replicas": 0})
     await_service(admin, "phoenix", state="asleep", replicas=[])
+    browser = Visitor(client.url, Origin="null", Access_Control_Request_Method="POST")
+    preflight = browser.fetch("/", "OPTIONS")
+    assert preflight.status == 204
+    assert "Authorization" in preflight.headers["Access-Control-Allow-Headers"]
+    assert browser.fetch().status == Visitor(client.url).fetch("/", "OPTIONS").status == 401
+    assert shown(admin, "phoenix")["state"] == "asleep"
     assert client.fetch().json["job"] > second
 
     admin.berth("service", "stop", "phoenix")
@@ -257,6 +268,17 @@ def test_a_service_that_cannot_start_says_why_and_can_be_mended(alice):
     alice.berth("service", "start", "broken")
     assert client.fetch().status == 200
     alice.berth("service", "rm", "broken")
+
+
+@slow
+def test_a_server_on_another_port_is_told_of_the_flag(alice):
+    with alice.popen("service", "create", "deaf", "--", "sleep", "1000") as waiting:
+        assert any(
+            "port 8000; if the server uses another, give that with --port" in line
+            for line in waiting.stderr
+        )
+        waiting.kill()
+    alice.berth("service", "rm", "deaf")
 
 
 @slow

@@ -48,6 +48,13 @@ def test_a_table_with_one_bad_row_submits_nothing(admin):
 
     refusal = create(b"n;word\r\n1;a\r\n9999;b\r\n", "--concurrency", 1, code=1).stderr
     assert "--cpus" in refusal and "line 3" in refusal
+    for flag in ("--csv", "-f"):
+        assert (
+            "berth sweep create NAME --csv" in admin.berth("run", flag, "runs.csv", code=2).stderr
+        )
+    assert (
+        "--random N" in admin.berth("sweep", "create", "r", "-p", "a=0..1", "true", code=1).stderr
+    )
     assert admin.json("sweep", "ls") == [] == admin.api("GET", "/jobs").json["items"]
     shown = create(b"n;word\r\n0,5;3.10\r\n;007\r\n", "-p", "n=2", "--wait", code=0).stdout
     assert "2 succeeded" in shown

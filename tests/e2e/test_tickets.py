@@ -53,11 +53,16 @@ def test_approving_gives_what_was_asked_for_and_only_once(site):
     tickets = [ask("--max-gpus", 6), ask("--max-size", "3T"), ask("--urgent")]
     declined = ask("--max-gpus", 8)
     ann.api("PATCH", f"/tickets/{tickets[0]}", {"state": "approved"}, 403)
+    admin.berth("quota", "set", "--user", "ann", "--max-gpus", 4)
+    assert (
+        "quota for user ann: max-gpus 6 (now 4)" in ann.berth("ticket", "show", tickets[0]).stdout
+    )
     for ticket in tickets:
         admin.berth("ticket", "approve", ticket)
     admin.berth("ticket", "decline", declined, "Not now")
     assert [each["max_gpus"] for each in ann.json("quota", "ls")] == [6]
     assert ann.json("volume", "show", "home")["max_bytes"] == 3 << 40
+    assert ann.json("ticket", "show", tickets[1])["present_limits"] == {"max_size": "3T"}
     assert ann.json("user", "show", "ann")["urgent"]
     assert "has been approved" in ann.berth("ticket", "reopen", tickets[0], code=1).stderr
     assert "(declined): Please" in ann.api("GET", "/notices").json["items"][0]["subject"]

@@ -160,6 +160,13 @@ test("a project is made, labelled by keys and mouse, reviewed and exported", asy
   await confirm(page, "Export", { Format: "Pascal VOC" });
   await expect(panel(page, "Exports")).toContainText("pets-voc@1");
   await expect(panel(page, "Exports")).toContainText("polygons that became boxes: 2");
+  await button(page, "Export").click();
+  await confirm(page, "Export", {
+    Dataset: "none-yet",
+    "Only approved images": true,
+    Format: "CSV of whole images' classes",
+  });
+  await expect(row(page, "none-yet")).toContainText("Failed");
   await page.screenshot({ path: test.info().outputPath("project.png") });
 
   await button(page, "Import").click();

@@ -1,5 +1,8 @@
 import type { Page } from "@playwright/test";
 import { execSync } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { addUser, button, confirm, expect, field, panel, row, test } from "./fixtures";
 
 const tab = (page: Page, name: string) => page.locator(".tabs").getByRole("link", { name }).click();
@@ -76,4 +79,48 @@ test("a service is made, tried, scaled, updated, rolled back and removed", async
   await button(page, "Remove").click();
   await confirm(page, "Remove");
   await expect(page.getByText("None yet")).toBeVisible();
+});
+
+test("a colleague tries a shared service, and any page calls it", async ({ page, browser }) => {
+  const [owner, guest] = [await addUser("lender"), await addUser("guest")];
+  await owner.api("POST", "/services", { name: "echo", command: SERVER, env: { WORD: "hello" } });
+  await owner.open(page, "/services/lender/echo");
+  await button(page, "Share").click();
+  await field(page, "guest").selectOption({ label: "See and call it" });
+  await expect.poll(async () => (await guest.api("GET", "/services")).items.length).toBe(1);
+
+  await guest.open(page, "/services");
+  await page.getByRole("link", { name: "lender/echo" }).click();
+  await expect(state(page)).toHaveText("Running");
+  await expect(page.locator(".tabs").getByRole("link")).toHaveText([
+    "Overview",
+    "Try it",
+    "Tokens",
+  ]);
+  await expect(button(page, "Stop")).toHaveCount(0);
+  await tab(page, "Try it");
+  await field(page, "Method").selectOption("POST");
+  await field(page, "Body").fill("there");
+  await button(page, "Send").click();
+  await expect(panel(page, "Answer")).toContainText("hello there");
+  await expect(panel(page, "As a command")).toContainText("berth service token lender/echo");
+
+  const { url } = await guest.api("GET", "/services/lender%2Fecho");
+  const { token } = await guest.api("POST", "/services/lender%2Fecho/tokens");
+  const shop = createServer((_, answer) => answer.end("A shop")).listen(0, "127.0.0.1");
+  await once(shop, "listening");
+  const visitor = await browser.newPage();
+  await visitor.goto(`http://127.0.0.1:${(shop.address() as AddressInfo).port}/`);
+  const call = (secret: string) =>
+    visitor.evaluate(
+      async ([address = "", bearer]) => {
+        const headers = { Authorization: `Bearer ${bearer}`, "Content-Type": "application/json" };
+        return (await fetch(address, { method: "POST", headers, body: "{}" })).text();
+      },
+      [url, secret],
+    );
+  expect(await call(token)).toBe("hello {}");
+  expect(await call("wrong")).toContain("not one of this service's");
+  await visitor.close();
+  shop.close();
 });

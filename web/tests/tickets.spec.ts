@@ -1,4 +1,4 @@
-import { addUser, admin, button, confirm, expect, test } from "./fixtures";
+import { addUser, admin, button, confirm, expect, panel, test } from "./fixtures";
 
 test("a request is made, approved and applied", async ({ page }) => {
   await (await addUser("asker")).open(page, "/tickets");
@@ -9,6 +9,7 @@ test("a request is made, approved and applied", async ({ page }) => {
 
   await admin.open(page, "/tickets");
   await page.getByRole("link", { name: "<b>More</b>" }).click();
+  await expect(panel(page, "Request")).toContainText(/More quota.*GPUs6 \(now not set\)/);
   await button(page, "Approve").click();
   await confirm(page, "Send");
   await expect(page.getByText("Approved").first()).toBeVisible();

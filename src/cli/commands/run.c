@@ -54,5 +54,6 @@ const Command run_command = {
          "id=$(berth run -f job.yaml --env LR=0.01 --detach)"},
         {"Use an image that docker saved, and a stored secret",
          "berth run --image ./trainer.tar --secret HF_TOKEN -- python3 tune.py"}),
+    .referrals = sweep_referrals,
     .run = run,
 };

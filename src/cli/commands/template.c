@@ -158,6 +158,7 @@ static const Command run_verb = {
     .synonyms = "submit start use",
     .flags = FLAGS(PARAM_FLAG, JOB_NAME_FLAG, JOB_FLAGS, SUBMISSION_FLAGS),
     .examples = EXAMPLES({"With another value", "berth template run train -p lr=0.1"}),
+    .referrals = sweep_referrals,
     .run = run,
 };
 
@@ -207,7 +208,7 @@ static const Command share_verb = {
                    "own rights and secrets.",
     .flags = FLAGS(ARTIFACT_SHARE_FLAGS),
     .examples = EXAMPLES({"With a group", "berth template share train --group vision"}),
-    .run = artifact_share,
+    .run = resource_share,
     .resource = &templates,
 };
 

@@ -1,15 +1,33 @@
 #include "cli/commands/all.h"
+#include "cli/output.h"
 #include "cli/resource.h"
 
 #include <inttypes.h>
 
+/* "quota for user ann: max-gpus 6 (now 4)". The limits have the names of their flags. */
 static void cell_request(GString *cell, const json_t *ticket, const char *key)
 {
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (json_object_get(ticket, key), name, value) {
-        g_string_append_printf(cell, "%s%s=", cell->len ? " " : "", name);
-        cell_value(cell, json_object_get(ticket, key), name);
+    json_t *request = json_object_get(ticket, key), *now = NULL;
+    json_t *limits = json_object_get(ticket, "present_limits");
+    cell_value(cell, request, "kind");
+    g_string_append(cell, g_str_equal(cell->str, "urgent") ? " priority" : "");
+    static const char *const places[][2] = {
+        {"user", "for"}, {"group", "for"}, {"pool", "in"}, {"volume", "in"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        if (json_has_value(request, places[i][0])) {
+            g_string_append_printf(cell, " %s %s ", places[i][1], places[i][0]);
+            cell_value(cell, request, places[i][0]);
+        }
+    }
+    const char *name = NULL, *separator = ": ";
+    json_object_foreach (limits, name, now) {
+        g_autofree char *flag = g_strdelimit(g_strdup(name), "_", '-');
+        text_append_clean(g_string_append(cell, separator), flag);
+        cell_value(g_string_append_c(cell, ' '), request, name);
+        cell_value(g_string_append(cell, json_is_null(now) ? " (now not set" : " (now "), limits,
+                   name);
+        g_string_append_c(cell, ')');
+        separator = ", ";
     }
 }
 

@@ -101,7 +101,8 @@ void headers_pass_on(const Server *server, HttpRequest *request, const AppOrigin
                 http_add_header(request, name, *cookie);
             }
         } else if (!g_strv_contains(of_one_hop, key) && !g_strv_contains(kept_from_browser, key) &&
-                   !g_str_has_prefix(key, "x-accel-")) {
+                   !g_str_has_prefix(key, "x-accel-") &&
+                   !(origin->service_id && g_str_has_prefix(key, "access-control-"))) {
             http_add_header(request, name, value);
         }
     }

@@ -34,9 +34,22 @@ static bool ask(Upstream *upstream, const HttpProbe *probe, GError **error)
            fail(error, ERROR_NOT_FOUND, "%s answers with %d", probe->path, head->status);
 }
 
+static int open_tunnel(Server *server, const HttpProbe *probe, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    int fd = tunnel_open(server, probe->job, probe->rank, probe->port, &failure);
+    if (fd < 0 && probe->remedy && error_code(failure) == ERROR_NOT_FOUND) {
+        error_set(error, ERROR_NOT_FOUND, "nothing listens on port %d; %s", probe->port,
+                  probe->remedy);
+    } else if (fd < 0) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+    }
+    return fd;
+}
+
 GString *http_probe(Server *server, const HttpProbe *probe, GError **error)
 {
-    int fd = tunnel_open(server, probe->job, probe->rank, probe->port, error);
+    int fd = open_tunnel(server, probe, error);
     if (fd < 0) {
         return NULL;
     }

@@ -9,6 +9,7 @@ typedef struct {
     int rank, port;
     const char *path;       /* With none, it only has to take the connection. */
     const char *credential; /* Optional: a header line, without its end. */
+    const char *remedy;     /* Optional: what to do if nothing listens. */
 } HttpProbe;
 
 /* The start of what it serves there, if that is a success or a redirection. Where the program is

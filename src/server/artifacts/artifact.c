@@ -12,6 +12,9 @@
 
 static const char *const access_names[] = {"none", "use", "write", "own"};
 
+const ShareTable artifact_shares =
+    SHARE_TABLE("artifacts", "artifact_shares", "artifact_id", "use", "write");
+
 static Rows *query(Db *db, const Actor *actor, const char *kind, const char *name, GError **error)
 {
     return db_query(
@@ -94,23 +97,9 @@ bool artifact_delete(Txn *txn, int64_t id, GError **error)
 
 static json_t *list_shares(Db *db, Rows *artifact, GError **error)
 {
-    if (rows_integer(artifact, "level") != ARTIFACT_OWN) {
-        return json_array();
-    }
-    g_autoptr(Rows) rows = db_query(
-        db,
-        "SELECT s.level, u.name AS user_name, g.name AS group_name FROM artifact_shares s"
-        " LEFT JOIN users u ON u.id = s.user_id LEFT JOIN user_groups g ON g.id = s.group_id"
-        " WHERE artifact_id = $1 ORDER BY coalesce(u.name, g.name)",
-        WITH(INT(rows_integer(artifact, "id"))), error);
-    json_t *shares = rows ? json_array() : NULL;
-    while (rows && rows_next(rows)) {
-        json_array_append_new(shares,
-                              json_pack("{ss? ss? ss}", "user", rows_text(rows, "user_name"),
-                                        "group", rows_text(rows, "group_name"), "access",
-                                        access_names[rows_integer(rows, "level")]));
-    }
-    return shares;
+    return rows_integer(artifact, "level") == ARTIFACT_OWN
+               ? shares_list(db, &artifact_shares, rows_integer(artifact, "id"), error)
+               : json_array();
 }
 
 json_t *artifact_to_json(Db *db, Rows *artifact, GError **error)

@@ -3,6 +3,7 @@
  * a table of its own. */
 #pragma once
 
+#include "server/accounts/shares.h"
 #include "server/api/page.h"
 
 #define ARTIFACT_MODEL "model"
@@ -15,6 +16,8 @@ typedef enum {
     ARTIFACT_WRITE, /* Also add versions and annotate them. */
     ARTIFACT_OWN,   /* Also share and remove. */
 } ArtifactAccess;
+
+extern const ShareTable artifact_shares;
 
 /* Its row, with its `owner` and the actor's `level`. One that the actor may not see is
  * ERROR_NOT_FOUND, like one that does not exist. An administrator owns them all; for a job, pass an
@@ -45,9 +48,10 @@ json_t *artifact_to_json(Db *db, Rows *artifact, GError **error);
 /* Those that the caller may see. `to_json` gets rows like artifact_find()'s, and the call. */
 bool call_reply_artifacts(Call *call, const char *kind, RowToJson *to_json, GError **error);
 
-/* These two do what the call's body asks to the one that its path names, and do not reply. */
+/* These two do what the call's body asks to the one that its path names, and do not reply. The
+ * second runs inside a Change. */
 bool artifact_change(Call *call, const char *kind, GError **error);
-bool artifact_share(Call *call, const char *kind, GError **error);
+bool artifact_share(Txn *txn, const Call *call, const char *kind, GError **error);
 
 /* Before an account is removed. */
 bool artifacts_check_none(Db *db, int64_t user_id, GError **error);

@@ -6,6 +6,9 @@
 
 const char *const project_access_names[] = {"none", "label", "review", "own", NULL};
 
+const ShareTable project_shares =
+    SHARE_TABLE("label_projects", "label_shares", "project_id", "label", "review");
+
 Project *project_from_row(Rows *row, const Actor *actor)
 {
     Project *project = g_new(Project, 1);
@@ -69,6 +72,21 @@ bool project_store_classes(Txn *txn, const Project *project, GError **error)
     live_announce_after_commit(txn, TOPIC_LABELS);
     return db_run(txn->db, "UPDATE label_projects SET classes = $2 WHERE id = $1",
                   WITH(INT(project->id), TEXT(classes)), error);
+}
+
+json_t *projects_in_volume(Db *db, const char *volume, GError **error)
+{
+    g_autofree char *start = g_strconcat("volume:", volume, "/", NULL);
+    g_autoptr(Rows) rows =
+        db_query(db,
+                 "SELECT name FROM label_projects"
+                 " WHERE substr(source || '/', 1, length($1)) = $1 ORDER BY name",
+                 WITH(TEXT(start)), error);
+    json_t *names = rows ? json_array() : NULL;
+    while (rows && rows_next(rows)) {
+        json_array_append_new(names, json_text(rows_text(rows, "name")));
+    }
+    return names;
 }
 
 bool projects_check_none(Db *db, int64_t user_id, GError **error)

@@ -1,6 +1,7 @@
 /* A labelling project's record, as a constant snapshot that any thread may use. */
 #pragma once
 
+#include "server/accounts/shares.h"
 #include "server/api/call.h"
 
 /* The numbers are stored. */
@@ -13,6 +14,8 @@ typedef enum {
 
 /* By ProjectAccess, and then NULL. */
 extern const char *const project_access_names[];
+
+extern const ShareTable project_shares;
 
 typedef struct {
     int64_t id, user_id;
@@ -40,6 +43,9 @@ Project *project_look_up(const Call *call, ProjectAccess needed, GError **error)
 Project *project_load(const Server *server, int64_t id, GError **error);
 
 bool project_store_classes(Txn *txn, const Project *project, GError **error);
+
+/* The names of those whose images are in that volume, as an array. */
+json_t *projects_in_volume(Db *db, const char *volume, GError **error);
 
 /* Before an account is removed. */
 bool projects_check_none(Db *db, int64_t user_id, GError **error);

@@ -1,6 +1,4 @@
 /* Making, changing, sharing and removing projects. */
-#include "server/accounts/groups.h"
-#include "server/accounts/users.h"
 #include "server/labelling/classes.h"
 #include "server/labelling/gallery.h"
 #include "server/labelling/handlers.h"
@@ -148,61 +146,15 @@ bool remove_label_project(Call *call, GError **error)
     return writer_run(call->server->writer, delete_project, call, error) && call_reply_done(call);
 }
 
-typedef struct {
-    const Call *call;
-    int level; /* A ProjectAccess. */
-    char *user, *group;
-    bool with_everybody;
-} Share;
-
-static bool read_level(const Field *field G_GNUC_UNUSED, json_t *value, void *slot, GError **error)
+static bool share(Txn *txn, void *data, GError **error)
 {
-    return field_choose((const char *[]){"none", "label", "review", NULL}, value, slot, error);
-}
-
-static bool store_share(Db *db, int64_t project_id, const Share *share, GError **error)
-{
-    g_autoptr(Rows) account =
-        share->user ? user_find(db, share->user, error) : group_find(db, share->group, error);
-    int64_t id = account ? rows_integer(account, "id") : 0;
-    const DbValue user = INT_IF(share->user, id), group = INT_IF(share->group, id);
-    return account &&
-           db_run(db,
-                  "DELETE FROM label_shares WHERE project_id = $1"
-                  " AND (user_id = $2 OR group_id = $3)",
-                  WITH(INT(project_id), user, group), error) &&
-           (share->level == PROJECT_HIDDEN ||
-            db_run(db, "INSERT INTO label_shares VALUES ($1, $2, $3, $4)",
-                   WITH(INT(project_id), user, group, INT(share->level)), error));
-}
-
-static bool grant(Txn *txn, void *data, GError **error)
-{
-    const Share *share = data;
-    if ((share->user != NULL) + (share->group != NULL) + share->with_everybody != 1) {
-        return fail(error, ERROR_INVALID, "give one of user, group and public");
-    }
-    g_autoptr(Project) project = project_find(txn->db, share->call, PROJECT_OWN, error);
+    const Call *call = data;
+    g_autoptr(Project) project = project_find(txn->db, call, PROJECT_OWN, error);
     live_announce_after_commit(txn, TOPIC_LABELS);
-    return project &&
-           (share->with_everybody
-                ? db_run(txn->db, "UPDATE label_projects SET public_level = $2 WHERE id = $1",
-                         WITH(INT(project->id), INT(share->level)), error)
-                : store_share(txn->db, project->id, share, error));
+    return project && shares_amend(txn->db, &project_shares, project->id, call->body, error);
 }
 
 bool share_label_project(Call *call, GError **error)
 {
-    static const Field fields[] = {
-        {"user", field_text, offsetof(Share, user), 1, 100},
-        {"group", field_text, offsetof(Share, group), 1, 100},
-        {"public", field_bool, offsetof(Share, with_everybody)},
-        {"access", read_level, offsetof(Share, level)},
-        {0},
-    };
-    Share share = {call, PROJECT_LABEL};
-    bool done = fields_read(fields, call->body, &share, error) &&
-                writer_run(call->server->writer, grant, &share, error);
-    fields_clear(fields, &share);
-    return done && get_label_project(call, error);
+    return writer_run(call->server->writer, share, call, error) && get_label_project(call, error);
 }

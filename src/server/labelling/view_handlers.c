@@ -116,23 +116,6 @@ static json_t *people_to_json(Db *db, const Project *project, GError **error)
     return list;
 }
 
-static json_t *shares_to_json(Db *db, const Project *project, GError **error)
-{
-    g_autoptr(Rows) rows =
-        db_query(db,
-                 "SELECT u.name AS user_name, g.name AS group_name, level FROM label_shares s"
-                 " LEFT JOIN users u ON u.id = s.user_id LEFT JOIN user_groups g ON g.id ="
-                 " s.group_id WHERE project_id = $1 ORDER BY coalesce(u.name, g.name)",
-                 WITH(INT(project->id)), error);
-    json_t *list = rows ? json_array() : NULL;
-    while (rows && rows_next(rows)) {
-        json_array_append_new(list, json_pack("{ss? ss? ss}", "user", rows_text(rows, "user_name"),
-                                              "group", rows_text(rows, "group_name"), "access",
-                                              project_access_names[rows_integer(rows, "level")]));
-    }
-    return list;
-}
-
 /* These read all of a project's rows, which every open editor must not have done again and again.
  */
 static bool add_statistics(Db *db, const Project *project, json_t *view, GError **error)
@@ -151,7 +134,8 @@ bool call_reply_project(Call *call, int status, const char *name, GError **error
     g_autoptr(json_t) view = project ? summarise(db, row, call, error) : NULL;
     return project && view && call_query_bool(call, "brief", &is_brief, error) &&
            json_object_set_new(view, "classes", classes_to_json(project)) == 0 &&
-           json_object_set_new(view, "shares", shares_to_json(db, project, error)) == 0 &&
+           json_object_set_new(view, "shares",
+                               shares_list(db, &project_shares, project->id, error)) == 0 &&
            json_object_set_new(view, "tasks", label_tasks_to_json(db, project->id, error)) == 0 &&
            (is_brief || add_statistics(db, project, view, error)) &&
            call_reply(call, status, g_steal_pointer(&view));

@@ -3,16 +3,59 @@
 #include "server/models/details.h"
 #include "server/models/handlers.h"
 #include "server/models/model.h"
+#include "server/services/revision.h"
+#include "server/services/rights.h"
 #include "server/site/janitor.h"
+
+#include <inttypes.h>
 
 bool change_model(Call *call, GError **error)
 {
     return artifact_change(call, ARTIFACT_MODEL, error) && get_model(call, error);
 }
 
+/* A right is checked when an attempt starts, so those that have started go on. */
+static bool warn_of_jobs(Db *db, const char *model, json_t *warnings, GError **error)
+{
+    g_autoptr(Rows) jobs =
+        db_query(db,
+                 "SELECT j.id FROM artifacts a JOIN model_versions v ON v.model_id = a.id"
+                 " JOIN job_models m ON m.version_id = v.id JOIN jobs j ON j.id = m.job_id"
+                 " WHERE a.kind = 'model' AND a.name = $1 AND j.state IN ('starting', 'running')"
+                 " AND j.service_id IS NULL AND NOT EXISTS (SELECT 1 FROM artifact_rights r"
+                 " WHERE r.artifact_id = a.id AND r.user_id = j.user_id) ORDER BY j.id LIMIT 20",
+                 WITH(TEXT(model)), error);
+    while (jobs && rows_next(jobs)) {
+        json_array_append_new(warnings,
+                              json_sprintf("job %" PRId64 " has it mounted until its attempt ends",
+                                           rows_integer(jobs, "id")));
+    }
+    return jobs;
+}
+
+typedef struct {
+    const Call *call;
+    json_t *warnings;
+} Sharing;
+
+static bool share(Txn *txn, void *data, GError **error)
+{
+    const Sharing *sharing = data;
+    /* Those that lost another model are no business of the caller's. */
+    return services_stop_for_lapsed_models(txn, NULL, error) &&
+           artifact_share(txn, sharing->call, ARTIFACT_MODEL, error) &&
+           services_stop_for_lapsed_models(txn, sharing->warnings, error) &&
+           warn_of_jobs(txn->db, sharing->call->name, sharing->warnings, error);
+}
+
 bool share_model(Call *call, GError **error)
 {
-    return artifact_share(call, ARTIFACT_MODEL, error) && get_model(call, error);
+    g_autoptr(json_t) warnings = json_array();
+    json_t *model = writer_run(call->server->writer, share, &(Sharing){call, warnings}, error)
+                        ? call_describe_model(call, error)
+                        : NULL;
+    json_object_set(model, "warnings", warnings);
+    return call_reply(call, 200, model);
 }
 
 typedef struct {
@@ -46,7 +89,20 @@ bool change_model_version(Call *call, GError **error)
     return changed && call_reply_model_version(call, 200, version->reference, error);
 }
 
-static bool discard(Txn *txn, Rows *row, GError **error)
+static bool check_no_way_back(Db *db, const Call *call, const ModelVersion *version, GError **error)
+{
+    bool is_forced = false;
+    g_autoptr(Rows) services = call_query_bool(call, "force", &is_forced, error)
+                                   ? revision_find_fallbacks_on(db, version->id, error)
+                                   : NULL;
+    return services &&
+           (is_forced || !rows_next(services) ||
+            fail(error, ERROR_CONFLICT,
+                 "the service %s needs %s to roll back; with --force it is removed even so",
+                 rows_text(services, "name"), version->reference));
+}
+
+static bool discard(Txn *txn, const Call *call, Rows *row, GError **error)
 {
     g_autoptr(ModelVersion) version = model_version_from_row(row);
     g_autoptr(json_t) users = model_list_users(txn->db, version->id, error);
@@ -57,7 +113,8 @@ static bool discard(Txn *txn, Rows *row, GError **error)
     }
     g_autofree char *path = g_strconcat("models/", version->folder, NULL);
     live_announce_after_commit(txn, TOPIC_ARTIFACTS);
-    return users && janitor_discard(txn, path, error) &&
+    return users && check_no_way_back(txn->db, call, version, error) &&
+           janitor_discard(txn, path, error) &&
            db_run(txn->db, "DELETE FROM model_versions WHERE id = $1", WITH(INT(version->id)),
                   error);
 }
@@ -73,7 +130,7 @@ static bool delete_model(Txn *txn, void *data, GError **error)
                                    : NULL;
     bool discarded = versions;
     while (discarded && rows_next(versions)) {
-        discarded = discard(txn, versions, error);
+        discarded = discard(txn, call, versions, error);
     }
     return discarded && artifact_delete(txn, rows_integer(model, "id"), error);
 }
@@ -101,7 +158,7 @@ static bool delete_version(Txn *txn, void *data, GError **error)
     const Call *call = data;
     g_autoptr(Rows) row =
         model_version_find(txn->db, &call->actor, call->name, ARTIFACT_OWN, error);
-    if (!row || !check_has_no_alias(txn->db, row, error) || !discard(txn, row, error)) {
+    if (!row || !check_has_no_alias(txn->db, row, error) || !discard(txn, call, row, error)) {
         return false;
     }
     int64_t model_id = rows_integer(row, "model_id");

@@ -10,6 +10,7 @@
 #include <string.h>
 
 enum {
+    ALIASES_MAX = 100,
     METRICS_MAX = 200,
     METRIC_NAME_BYTES_MAX = 64,
 };
@@ -71,7 +72,9 @@ bool field_metrics(const Field *field G_GNUC_UNUSED, json_t *value, void *slot, 
 bool field_aliases(const Field *field, json_t *value, void *slot, GError **error)
 {
     g_auto(GStrv) aliases = NULL;
-    bool valid = field_words(field, value, &aliases, error);
+    bool valid = field_words(field, value, &aliases, error) &&
+                 (g_strv_length(aliases) <= ALIASES_MAX ||
+                  fail(error, ERROR_INVALID, "a model has at most %d", ALIASES_MAX));
     for (char **alias = aliases; valid && alias && *alias; alias++) {
         valid = alias_check(*alias, error);
     }
@@ -146,6 +149,15 @@ static bool store_aliases(Db *db, Rows *version, const Details *details, GError 
     return stored;
 }
 
+static bool check_alias_count(Db *db, Rows *version, GError **error)
+{
+    bool has_more = false;
+    return db_any(db, "SELECT 1 FROM model_aliases WHERE model_id = $1 LIMIT 1 OFFSET $2",
+                  WITH(INT(rows_integer(version, "model_id")), INT(ALIASES_MAX)), &has_more,
+                  error) &&
+           (!has_more || fail(error, ERROR_CONFLICT, "alias: a model has at most %d", ALIASES_MAX));
+}
+
 bool details_store(Txn *txn, int64_t version_id, const Details *details, GError **error)
 {
     g_autoptr(Rows) version = db_query_one(txn->db, "SELECT * FROM model_versions WHERE id = $1",
@@ -156,6 +168,7 @@ bool details_store(Txn *txn, int64_t version_id, const Details *details, GError 
     g_autofree char *framework = details->framework ? g_utf8_strdown(details->framework, -1) : NULL;
     live_announce_after_commit(txn, TOPIC_ARTIFACTS);
     return metrics && store_aliases(txn->db, version, details, error) &&
+           (!details->aliases || check_alias_count(txn->db, version, error)) &&
            db_run(txn->db,
                   "UPDATE model_versions SET framework = nullif(coalesce($2, framework), ''),"
                   " notes = nullif(coalesce($3, notes), ''), metrics = $4 WHERE id = $1",

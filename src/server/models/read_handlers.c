@@ -90,7 +90,7 @@ bool list_models(Call *call, GError **error)
     return call_reply_artifacts(call, ARTIFACT_MODEL, model_to_json, error);
 }
 
-bool get_model(Call *call, GError **error)
+json_t *call_describe_model(const Call *call, GError **error)
 {
     g_auto(DbReader) reader = db_read(call->server->readers, error);
     Db *db = reader.db;
@@ -98,11 +98,29 @@ bool get_model(Call *call, GError **error)
         db ? artifact_find(db, &call->actor, ARTIFACT_MODEL, call->name, ARTIFACT_USE, error)
            : NULL;
     g_autoptr(json_t) json = model ? model_to_json(db, model, NULL, error) : NULL;
-    return json &&
-           json_object_set_new(
-               json, "versions",
-               list_versions(db, rows_integer(model, "id"), VERSIONS_SHOWN_MAX, error)) == 0 &&
-           call_reply(call, 200, g_steal_pointer(&json));
+    return json && json_object_set_new(
+                       json, "versions",
+                       list_versions(db, rows_integer(model, "id"), VERSIONS_SHOWN_MAX, error)) == 0
+               ? g_steal_pointer(&json)
+               : NULL;
+}
+
+bool get_model(Call *call, GError **error)
+{
+    return call_reply(call, 200, call_describe_model(call, error));
+}
+
+/* They are other people's jobs and services, which only its owner needs to know of. */
+static json_t *list_users(Db *db, const Actor *actor, Rows *version, GError **error)
+{
+    g_autoptr(Rows) model =
+        artifact_find(db, actor, ARTIFACT_MODEL, rows_text(version, "name"), ARTIFACT_USE, error);
+    if (!model) {
+        return NULL;
+    }
+    return rows_integer(model, "level") == ARTIFACT_OWN
+               ? model_list_users(db, rows_integer(version, "id"), error)
+               : json_array();
 }
 
 static json_t *describe(const Call *call, const char *reference, ModelVersion **version,
@@ -113,8 +131,8 @@ static json_t *describe(const Call *call, const char *reference, ModelVersion **
     g_autoptr(Rows) row =
         db ? model_version_find(db, &call->actor, reference, ARTIFACT_USE, error) : NULL;
     g_autoptr(json_t) json = row ? version_to_json(db, row, error) : NULL;
-    if (!json || json_object_set_new(json, "used_by",
-                                     model_list_users(db, rows_integer(row, "id"), error)) < 0) {
+    if (!json ||
+        json_object_set_new(json, "used_by", list_users(db, &call->actor, row, error)) < 0) {
         return NULL;
     }
     *version = model_version_from_row(row);

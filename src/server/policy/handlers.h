@@ -12,3 +12,6 @@ Handler get_policy;
 /* What set_quota() checks and does with its body, for one that is kept until it is approved. */
 bool quota_check_change(Db *db, const Document *body, GError **error);
 bool quota_change(Txn *txn, const Document *body, GError **error);
+
+/* The keys that the quota which such a body names has now; none if there is no such quota. */
+json_t *quota_find_stored(Db *db, const Document *body, GError **error);

@@ -119,6 +119,14 @@ static bool check_subject(Db *db, const Subject *subject, GError **error)
     return pool;
 }
 
+static json_t *load_quota(Db *db, const Subject *subject, GError **error)
+{
+    g_autofree char *name = subject_name(subject);
+    g_autoptr(Rows) row =
+        db_query(db, "SELECT body FROM quotas WHERE name = $1", WITH(TEXT(name)), error);
+    return row ? json_loads(rows_next(row) ? rows_text(row, "body") : "{}", 0, NULL) : NULL;
+}
+
 static bool store_quota(Txn *txn, void *data, GError **error)
 {
     const Subject *subject = data;
@@ -126,13 +134,10 @@ static bool store_quota(Txn *txn, void *data, GError **error)
         return false;
     }
     g_autofree char *name = subject_name(subject);
-    g_autoptr(Rows) row =
-        db_query(txn->db, "SELECT body FROM quotas WHERE name = $1", WITH(TEXT(name)), error);
-    if (!row) {
+    g_autoptr(json_t) rule = load_quota(txn->db, subject, error);
+    if (!rule) {
         return false;
     }
-    g_autoptr(json_t) rule =
-        rows_next(row) ? json_loads(rows_text(row, "body"), 0, NULL) : json_object();
     rule_amend(rule, subject->changes->root);
     g_autofree char *text = json_encode(rule);
     return db_run(txn->db,
@@ -177,6 +182,12 @@ bool quota_change(Txn *txn, const Document *body, GError **error)
 {
     Subject subject = {0};
     return read_subject(body, &subject, error) && store_quota(txn, &subject, error);
+}
+
+json_t *quota_find_stored(Db *db, const Document *body, GError **error)
+{
+    Subject subject = {0};
+    return read_subject(body, &subject, error) ? load_quota(db, &subject, error) : NULL;
 }
 
 bool set_quota(Call *call, GError **error)

@@ -54,8 +54,17 @@ static bool revise(Txn *txn, Service *service, const Call *call, bool replaces, 
         revision->image = g_strdup(current->image);
         revision->image_digest = g_strdup(current->image_digest);
     }
+    /* The same name may stand for another model now, which is served only if it is given again. */
+    bool has_lost_model = !revision_check_model(txn->db, current, NULL);
+    bool gives_model = json_object_get(request, "model") || replaces;
     /* Scaling must work even if a replica could not be submitted just now. */
     g_autofree char *asked = describe_change(current, revision);
+    if (has_lost_model && (gives_model || asked)) {
+        return (gives_model || revision_check_model(txn->db, current, error)) &&
+               replica_rehearse(txn, service, revision, call->body, error) &&
+               rollout_begin(txn, service, g_steal_pointer(&revision), call->actor.name,
+                             "changed model", error);
+    }
     if (asked && !replica_rehearse(txn, service, revision, call->body, error)) {
         return false;
     }
@@ -82,7 +91,7 @@ static bool find_owner(const Call *call, Actor *owner, GError **error)
 {
     g_auto(DbReader) reader = db_read(call->server->readers, error);
     g_autoptr(Service) service =
-        reader.db ? service_find(reader.db, &call->actor, call->name, error) : NULL;
+        reader.db ? service_find(reader.db, &call->actor, call->name, SERVICE_OWN, error) : NULL;
     return service && actor_for_owner(reader.db, service->user_id, owner, error);
 }
 
@@ -96,7 +105,7 @@ bool change_service(Call *call, GError **error)
     bool replaces = false;
     return call_query_bool(call, "replace", &replaces, error) && find_owner(call, &owner, error) &&
            call_check_workdir(call, &owner, error) &&
-           call_change_service(call, change, &replaces, error) &&
+           call_change_service(call, SERVICE_OWN, change, &replaces, error) &&
            call_reply_service(call, 200, error);
 }
 
@@ -105,7 +114,8 @@ static bool repeat(Txn *txn, Service *service, int64_t number, const char *autho
                    GError **error)
 {
     g_autoptr(Revision) revision = revision_load(txn->db, service->id, number, error);
-    return revision && replica_rehearse(txn, service, revision, NULL, error) &&
+    return revision && revision_check_model(txn->db, revision, error) &&
+           replica_rehearse(txn, service, revision, NULL, error) &&
            rollout_begin(txn, service, g_steal_pointer(&revision), author, note, error);
 }
 
@@ -120,7 +130,8 @@ static bool restart(Txn *txn, Service *service, const Call *call, void *data G_G
 
 bool restart_service(Call *call, GError **error)
 {
-    return call_change_service(call, restart, NULL, error) && call_reply_service(call, 200, error);
+    return call_change_service(call, SERVICE_OWN, restart, NULL, error) &&
+           call_reply_service(call, 200, error);
 }
 
 static bool roll_back(Txn *txn, Service *service, const Call *call, void *data, GError **error)
@@ -146,6 +157,6 @@ bool roll_back_service(Call *call, GError **error)
     static const Field fields[] = {{"to", field_integer, 0, 1, INT_MAX}, {0}};
     int64_t number = 0;
     return fields_read(fields, call->body, &number, error) &&
-           call_change_service(call, roll_back, &number, error) &&
+           call_change_service(call, SERVICE_OWN, roll_back, &number, error) &&
            call_reply_service(call, 200, error);
 }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "server/apps/probe.h"
 #include "server/services/replica.h"
+#include "server/services/rights.h"
 #include "server/services/services.h"
 #include "server/services/steps.h"
 #include "server/services/traffic.h"
@@ -34,7 +35,8 @@ static void check_up(void *task, void *data)
     g_autoptr(Outlet) outlet = checkup->outlet;
     const Controller *controller = data;
     Loan *loan = &checkup->loan;
-    const HttpProbe probe = {loan->job, 0, loan->port, loan->ready_path};
+    const HttpProbe probe = {loan->job, 0, loan->port, loan->ready_path,
+                             .remedy = "if the server uses another, give that with --port"};
     g_autoptr(GError) failure = NULL;
     g_autoptr(GString) body G_GNUC_UNUSED =
         bell_is_stopped(controller->bell) ? NULL : http_probe(controller->server, &probe, &failure);
@@ -137,6 +139,10 @@ static int64_t make_round(Controller *controller)
         controller->period = period;
         traffic_store(server, outlets);
         halt_those_of_disabled(server);
+        g_autoptr(GError) error = NULL;
+        if (!services_review_rights(server, &error)) {
+            g_message("cannot review the rights to services: %s", error->message);
+        }
     }
     bool hurries = false;
     for (guint i = 0; i < outlets->len; i++) {

@@ -6,6 +6,7 @@
 #include "server/apps/headers.h"
 #include "server/apps/notices.h"
 #include "server/live/live.h"
+#include "server/services/cors.h"
 #include "server/services/delivery.h"
 #include "server/services/services.h"
 
@@ -107,6 +108,10 @@ static void on_begin(HttpRequest *http, void *server)
 {
     Visit *visit = http_request_data(http);
     g_autoptr(GError) error = NULL;
+    cors_allow(http);
+    if (cors_answer_preflight(http)) {
+        return;
+    }
     if (!admit(visit, server, http, &error) || !set_out(visit, server, http, &error)) {
         refuse(http, error);
     }

@@ -1,4 +1,4 @@
-/* Making, listing, starting, stopping and removing services. */
+/* Making, listing, starting, stopping, sharing and removing services. */
 #include "server/services/handlers.h"
 
 #include "server/api/page.h"
@@ -9,6 +9,7 @@
 #include "server/live/live.h"
 #include "server/services/calls.h"
 #include "server/services/replica.h"
+#include "server/services/rights.h"
 #include "server/services/rollout.h"
 #include "server/services/services.h"
 #include "server/services/settings.h"
@@ -19,7 +20,7 @@
 
 static bool check_name_is_free(Db *db, const Call *call, GError **error)
 {
-    g_autoptr(Service) other = service_find(db, &call->actor, call->name, NULL);
+    g_autoptr(Service) other = service_find(db, &call->actor, call->name, SERVICE_OWN, NULL);
     return !other || fail(error, ERROR_CONFLICT,
                           "there is a service %s; change it with \"berth service set\", or choose "
                           "another name",
@@ -60,18 +61,20 @@ static bool start(Txn *txn, Service *service, const Call *call, void *data G_GNU
     }
     g_clear_pointer(&service->stop_reason, g_free);
     service->started_ms = txn->now_ms;
-    return service_record(txn, service, error, "started by %s", call->actor.name);
+    /* Its model may have been shared with it anew. */
+    return rollout_hold_models(txn, service, error) &&
+           service_record(txn, service, error, "started by %s", call->actor.name);
 }
 
 /* It has no port if it is new, or if the site's settings have changed. */
 static bool lend_port_and_start(Call *call, GError **error)
 {
     const Server *server = call->server;
-    g_autoptr(Service) service = call_service(call, error);
+    g_autoptr(Service) service = call_service(call, SERVICE_OWN, error);
     return service &&
            (server->config->app_domain ||
             ports_lend(server->apps->ports, service->origin->id, service->user_id, error)) &&
-           call_change_service(call, start, NULL, error);
+           call_change_service(call, SERVICE_OWN, start, NULL, error);
 }
 
 static void forget(void *server, void *id)
@@ -107,7 +110,7 @@ bool create_service(Call *call, GError **error)
         return false;
     }
     if (!lend_port_and_start(call, error)) {
-        call_change_service(call, remove_one, NULL, NULL);
+        call_change_service(call, SERVICE_OWN, remove_one, NULL, NULL);
         return false;
     }
     return call_reply_service(call, 201, error);
@@ -121,7 +124,7 @@ static json_t *row_to_json(Db *db, Rows *row, void *data, GError **error)
         g_autoptr(Service) service = service_load(db, rows_integer(row, "id"), error);
         outlet = service ? outlet_new(service, NULL) : NULL;
     }
-    return outlet ? service_to_json(call, outlet) : NULL;
+    return outlet ? service_to_json(db, call, outlet, error) : NULL;
 }
 
 bool list_services(Call *call, GError **error)
@@ -132,8 +135,8 @@ bool list_services(Call *call, GError **error)
     }
     const Listing listing = {
         .key = PAGE_BY_ID,
-        .sql = "SELECT id FROM services WHERE (user_id = $3 OR $4 = 1) AND id > $1"
-               " ORDER BY id LIMIT $2",
+        .sql = "SELECT id FROM services s WHERE ($4 = 1 OR " SERVICE_IS_OPEN_TO(
+            "$3") ") AND id > $1 ORDER BY id LIMIT $2",
         .values = WITH(INT(call->actor.user_id), INT(all && call->actor.administrator)),
         .to_json = row_to_json,
         .data = call,
@@ -160,10 +163,25 @@ static bool stop(Txn *txn, Service *service, const Call *call, void *data G_GNUC
 
 bool stop_service(Call *call, GError **error)
 {
-    return call_change_service(call, stop, NULL, error) && call_reply_service(call, 200, error);
+    return call_change_service(call, SERVICE_OWN, stop, NULL, error) &&
+           call_reply_service(call, 200, error);
+}
+
+static bool share(Txn *txn, Service *service, const Call *call, void *data G_GNUC_UNUSED,
+                  GError **error)
+{
+    live_announce_after_commit(txn, TOPIC_RIGHTS);
+    return shares_amend(txn->db, &service_shares, service->id, call->body, error) &&
+           service_record(txn, service, error, NULL) && services_revoke_lapsed_tokens(txn, error);
+}
+
+bool share_service(Call *call, GError **error)
+{
+    return call_change_service(call, SERVICE_OWN, share, NULL, error) &&
+           call_reply_service(call, 200, error);
 }
 
 bool remove_service(Call *call, GError **error)
 {
-    return call_change_service(call, remove_one, NULL, error) && call_reply_done(call);
+    return call_change_service(call, SERVICE_OWN, remove_one, NULL, error) && call_reply_done(call);
 }

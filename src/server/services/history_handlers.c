@@ -5,7 +5,7 @@
 
 static bool reply_history(Call *call, const char *sql, RowToJson *to_json, GError **error)
 {
-    g_autoptr(Service) service = call_service(call, error);
+    g_autoptr(Service) service = call_service(call, SERVICE_OWN, error);
     return service && call_reply_page(call,
                                       &(Listing){.key = PAGE_BY_ID_DESCENDING,
                                                  .sql = sql,
@@ -30,20 +30,23 @@ static json_t *revision_to_json(Db *db G_GNUC_UNUSED, Rows *row, void *data G_GN
                                 GError **error G_GNUC_UNUSED)
 {
     json_t *settings = json_loads(rows_text(row, "settings"), 0, NULL);
-    return json_pack("{sI ss so ss ss so ss so so so}", "number",
+    return json_pack("{sI ss so ss ss so sb ss so so so}", "number",
                      (json_int_t)rows_integer(row, "number"), "state", revision_state(row),
                      "reason", json_text(rows_text(row, "failure")), "author",
                      rows_text(row, "author"), "note", rows_text(row, "note"), "model",
-                     json_text(json_get_text(settings, "model")), "image", rows_text(row, "image"),
-                     "spec", settings, "created_at", json_time(rows_integer(row, "created_ms")),
-                     "settled_at", json_time(rows_integer(row, "settled_ms")));
+                     json_text(json_get_text(settings, "model")), "model_removed",
+                     rows_integer(row, "model_version_id") && rows_is_null(row, "folder"), "image",
+                     rows_text(row, "image"), "spec", settings, "created_at",
+                     json_time(rows_integer(row, "created_ms")), "settled_at",
+                     json_time(rows_integer(row, "settled_ms")));
 }
 
 bool list_service_revisions(Call *call, GError **error)
 {
     return reply_history(call,
-                         "SELECT v.*, v.number AS id, s.revision, s.settled"
+                         "SELECT v.*, v.number AS id, s.revision, s.settled, m.folder"
                          " FROM service_revisions v JOIN services s ON s.id = v.service_id"
+                         " LEFT JOIN model_versions m ON m.id = v.model_version_id"
                          " WHERE s.id = $3 AND v.number < $1 ORDER BY v.number DESC LIMIT $2",
                          revision_to_json, error);
 }

@@ -99,7 +99,8 @@ bool replica_start(Txn *txn, const Service *service, int number, int64_t *job_id
 {
     g_autoptr(Revision) revision = revision_load(txn->db, service->id, number, error);
     g_auto(Recruit) recruit = {0};
-    if (!revision || !draft(txn, service, revision, &recruit, error) ||
+    if (!revision || !revision_check_model(txn->db, revision, error) ||
+        !draft(txn, service, revision, &recruit, error) ||
         !submission_store(txn, &recruit.submission, error)) {
         return false;
     }

@@ -23,6 +23,7 @@ Revision *revision_load(Db *db, int64_t service_id, int64_t number, GError **err
         .settings = json_loads(rows_text(row, "settings"), 0, NULL),
         .image = g_strdup(rows_text(row, "image")),
         .image_digest = g_strdup(rows_text(row, "image_digest")),
+        .model_version_id = rows_integer(row, "model_version_id"),
         .proven = rows_integer(row, "proven_ms"),
     };
     return g_memdup2(&revision, sizeof revision);
@@ -44,12 +45,13 @@ bool revision_insert(Txn *txn, int64_t service_id, Revision *revision, const cha
     g_autoptr(Rows) row = db_query_one(
         txn->db,
         "INSERT INTO service_revisions (service_id, number, settings, snapshot, image,"
-        " image_digest, author, note, created_ms, proven_ms, settled_ms) VALUES ($1,"
+        " image_digest, author, note, created_ms, model_version_id, proven_ms, settled_ms)"
+        " VALUES ($1,"
         " (SELECT coalesce(max(number), 0) + 1 FROM service_revisions WHERE service_id = $1),"
-        " $2, $3, $4, $5, $6, $7, $8, 0, 0) RETURNING number",
+        " $2, $3, $4, $5, $6, $7, $8, $9, 0, 0) RETURNING number",
         WITH(INT(service_id), TEXT(settings), TEXT(json_get_text(revision->settings, "snapshot")),
              TEXT(revision->image), TEXT(revision->image_digest), TEXT(author), TEXT(note),
-             INT(txn->now_ms)),
+             INT(txn->now_ms), INT(revision->model_version_id)),
         error, "the revision was not stored");
     if (!row) {
         return false;
@@ -99,6 +101,30 @@ bool revision_find_earlier(Db *db, int64_t service_id, int number, int64_t *earl
     }
     *earlier = rows_integer(row, "number");
     return true;
+}
+
+bool revision_check_model(Db *db, const Revision *revision, GError **error)
+{
+    bool is_there = true;
+    return (!revision->model_version_id ||
+            db_any(db, "SELECT 1 FROM model_versions WHERE id = $1",
+                   WITH(INT(revision->model_version_id)), &is_there, error)) &&
+           (is_there ||
+            fail(error, ERROR_CONFLICT,
+                 "the model %s of revision %d has been removed; choose another with \"berth "
+                 "service set --model\"",
+                 json_get_text(revision->settings, "model"), revision->number));
+}
+
+Rows *revision_find_fallbacks_on(Db *db, int64_t model_version_id, GError **error)
+{
+    return db_query(db,
+                    "SELECT u.name || '/' || s.name AS name FROM services s"
+                    " JOIN users u ON u.id = s.user_id JOIN service_revisions r"
+                    " ON r.service_id = s.id WHERE r.model_version_id = $1 AND r.number ="
+                    " (SELECT max(number) FROM service_revisions WHERE service_id = s.id"
+                    " AND number < s.revision AND settled_ms > 0) ORDER BY s.id",
+                    WITH(INT(model_version_id)), error);
 }
 
 void revision_free(Revision *revision)

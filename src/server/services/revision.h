@@ -8,7 +8,8 @@ typedef struct {
     int number;
     json_t *settings; /* See settings.h. They never change. */
     char *image, *image_digest;
-    bool proven; /* One of its replicas has been ready. */
+    int64_t model_version_id; /* Of its model, once it is stored; or 0. */
+    bool proven;              /* One of its replicas has been ready. */
 } Revision;
 
 Revision *revision_load(Db *db, int64_t service_id, int64_t number, GError **error);
@@ -27,6 +28,12 @@ bool revision_mark_failed(Txn *txn, int64_t service_id, int number, const char *
 /* The number of the last that was rolled out before that one. */
 bool revision_find_earlier(Db *db, int64_t service_id, int number, int64_t *earlier,
                            GError **error);
+
+/* Fails if the model that it served has been removed, even if another has its name now. */
+bool revision_check_model(Db *db, const Revision *revision, GError **error);
+
+/* The `name`, as USER/NAME, of each service that a plain roll-back would take to that version. */
+Rows *revision_find_fallbacks_on(Db *db, int64_t model_version_id, GError **error);
 
 void revision_free(Revision *revision);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Revision, revision_free)

@@ -1,11 +1,10 @@
 #include "server/services/rollout.h"
 
-#include "server/accounts/tokens.h"
 #include "server/models/model.h"
 
 static char *holder_of(const Service *service)
 {
-    return g_strdup_printf("the service %s/%s", service->user, service->name);
+    return g_strdup_printf(SERVICE_AS_HOLDER "%s/%s", service->user, service->name);
 }
 
 bool rollout_release_models(Txn *txn, const Service *service, GError **error)
@@ -14,21 +13,23 @@ bool rollout_release_models(Txn *txn, const Service *service, GError **error)
     return model_release(txn, holder, error);
 }
 
-/* A version that is no longer the owner's to use is not the owner's to keep. */
-static bool hold_model(Txn *txn, const Service *service, const Revision *revision, GError **error)
+/* NULL if it names none that is its owner's to use. */
+static ModelVersion *find_model(Db *db, const Service *service, const Revision *revision)
 {
     const char *reference = json_get_text(revision->settings, "model");
-    Actor owner;
-    g_autoptr(ModelVersion) version =
-        reference && actor_for_owner(txn->db, service->user_id, &owner, NULL)
-            ? model_resolve(txn->db, &owner, reference, NULL)
-            : NULL;
-    g_autofree char *holder = holder_of(service);
-    return !version || model_hold(txn, version->id, holder, error);
+    return reference ? model_resolve(db, &(Actor){.user_id = service->user_id}, reference, NULL)
+                     : NULL;
 }
 
-/* It needs those that it may start replicas of, even while it has none. */
-static bool hold_models(Txn *txn, const Service *service, GError **error)
+static bool hold_model(Txn *txn, const Service *service, const Revision *revision, GError **error)
+{
+    g_autoptr(ModelVersion) version = find_model(txn->db, service, revision);
+    g_autofree char *holder = holder_of(service);
+    return !version || !revision_check_model(txn->db, revision, NULL) ||
+           model_hold(txn, version->id, holder, error);
+}
+
+bool rollout_hold_models(Txn *txn, const Service *service, GError **error)
 {
     if (!rollout_release_models(txn, service, error) ||
         !hold_model(txn, service, service->revision, error)) {
@@ -44,11 +45,13 @@ static bool hold_models(Txn *txn, const Service *service, GError **error)
 bool rollout_begin(Txn *txn, Service *service, Revision *revision, const char *author,
                    const char *note, GError **error)
 {
+    g_autoptr(ModelVersion) version = find_model(txn->db, service, revision);
+    revision->model_version_id = version ? version->id : 0;
     g_clear_pointer(&service->revision, revision_free);
     service->revision = revision;
     service_forgive(service);
     return revision_insert(txn, service->id, revision, author, note, error) &&
-           hold_models(txn, service, error) &&
+           rollout_hold_models(txn, service, error) &&
            service_record(txn, service, error, "%s made revision %d: %s", author, revision->number,
                           note);
 }
@@ -59,7 +62,7 @@ bool rollout_abandon(Txn *txn, Service *service, const char *why, GError **error
     service->revision = revision_load(txn->db, service->id, service->settled, error);
     return service->revision &&
            revision_mark_failed(txn, service->id, failed->number, why, error) &&
-           hold_models(txn, service, error) &&
+           rollout_hold_models(txn, service, error) &&
            service_record(txn, service, error, "revision %d was given up, so revision %d stays: %s",
                           failed->number, service->settled, why);
 }
@@ -68,6 +71,6 @@ bool rollout_settle(Txn *txn, Service *service, GError **error)
 {
     service->settled = service->revision->number;
     return revision_mark_settled(txn, service->id, service->settled, error) &&
-           hold_models(txn, service, error) &&
+           rollout_hold_models(txn, service, error) &&
            service_record(txn, service, error, "revision %d is rolled out", service->settled);
 }

@@ -13,5 +13,10 @@ bool rollout_abandon(Txn *txn, Service *service, const char *why, GError **error
 
 bool rollout_settle(Txn *txn, Service *service, GError **error);
 
-/* For one that is being removed, which it does not record. */
+/* How models know of it, with USER/NAME after this. */
+#define SERVICE_AS_HOLDER "the service "
+
+/* These two do not record it. It holds the versions that it may start replicas of, even while it
+ * has none, as far as they are its owner's to use. */
+bool rollout_hold_models(Txn *txn, const Service *service, GError **error);
 bool rollout_release_models(Txn *txn, const Service *service, GError **error);

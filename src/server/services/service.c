@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "server/live/live.h"
+#include "server/notices/notice.h"
 #include "server/services/services.h"
 #include "server/services/settings.h"
 
@@ -114,6 +115,7 @@ static Service *service_from_row(Db *db, Rows *row, GError **error)
     service->failures = (int)rows_integer(row, "failures");
     service->failed_ms = rows_integer(row, "failed_ms");
     service->problem = g_strdup(rows_text(row, "problem"));
+    service->is_public = rows_integer(row, "public_level");
     bool whole = (service->revision =
                       revision_load(db, service->id, rows_integer(row, "revision"), error)) &&
                  (service->origin = app_origin_of_service(db, service->id, error)) &&
@@ -128,16 +130,31 @@ Service *service_load(Db *db, int64_t id, GError **error)
     return row ? service_from_row(db, row, error) : NULL;
 }
 
-Service *service_find(Db *db, const Actor *actor, const char *name, GError **error)
+bool service_is_owned_by(const Service *service, const Actor *actor)
+{
+    return actor->administrator || actor->user_id == service->user_id;
+}
+
+Service *service_find(Db *db, const Actor *actor, const char *name, ServiceAccess needed,
+                      GError **error)
 {
     const char *slash = strchr(name, '/');
     g_autofree char *user = slash ? g_strndup(name, slash - name) : g_strdup(actor->name);
     g_autoptr(Rows) row = db_query_one(
-        db, SERVICE_SELECT " WHERE u.name = $1 AND s.name = $2 AND (u.id = $3 OR $4 = 1)",
+        db,
+        SERVICE_SELECT
+        " WHERE u.name = $1 AND s.name = $2 AND ($4 = 1 OR " SERVICE_IS_OPEN_TO("$3") ")",
         WITH(TEXT(user), TEXT(slash ? slash + 1 : name), INT(actor->user_id),
              INT(actor->administrator)),
-        error, "there is no service \"%.100s\"; see \"berth service ls\"", name);
-    return row ? service_from_row(db, row, error) : NULL;
+        error, "there is no service \"%.100s\"%s; see \"berth service ls\"", name,
+        slash ? "" : " of yours, and another's is named USER/NAME");
+    g_autoptr(Service) service = row ? service_from_row(db, row, error) : NULL;
+    if (service && needed == SERVICE_OWN && !service_is_owned_by(service, actor)) {
+        error_set(error, ERROR_FORBIDDEN, "only %s, who owns the service %s, can do that",
+                  service->user, service->name);
+        return NULL;
+    }
+    return g_steal_pointer(&service);
 }
 
 bool service_store(Txn *txn, const Service *service, GError **error)
@@ -211,6 +228,17 @@ bool service_stop(Txn *txn, Service *service, const char *reason, GError **error
     }
     service->stop_reason = g_strdup(reason);
     return service_record(txn, service, error, "%s", reason);
+}
+
+bool service_tell_owner(Txn *txn, const Service *service, const char *news, const char *detail,
+                        GError **error)
+{
+    g_autofree char *subject = g_strdup_printf("Service %s %s", service->name, news);
+    g_autofree char *body =
+        g_strdup_printf("%s\nFor more, run: berth service show %s", detail, service->name);
+    g_autofree char *link = g_strdup_printf("/services/%s/%s", service->user, service->name);
+    return notice_tell(txn, service->user_id, &(Notice){NOTICE_JOB_FAILED, subject, body, link},
+                       error);
 }
 
 void service_forgive(Service *service)

@@ -21,6 +21,11 @@ typedef struct {
     int64_t ready_timeout_s;
 } Replica;
 
+typedef enum {
+    SERVICE_USE, /* A guest's: to see how it is, to try it, and to have tokens. */
+    SERVICE_OWN,
+} ServiceAccess;
+
 typedef struct {
     int64_t id, user_id, version, created_ms;
     char *user, *name;
@@ -42,13 +47,25 @@ typedef struct {
     GArray *replicas;   /* Of Replica: those whose end has not been dealt with, oldest first. */
     GHashTable *tokens; /* When each expires (an int64_t, 0 for never), by its hash. */
     AppOrigin *origin;
+    bool is_public;
 } Service;
 
 Service *service_new(void);
 Service *service_load(Db *db, int64_t id, GError **error);
 
-/* By "NAME", or for an administrator also by "USER/NAME". */
-Service *service_find(Db *db, const Actor *actor, const char *name, GError **error);
+/* The actor's own by "NAME", and anybody's by "USER/NAME". One that the actor may not see is
+ * ERROR_NOT_FOUND, like one that does not exist. */
+Service *service_find(Db *db, const Actor *actor, const char *name, ServiceAccess needed,
+                      GError **error);
+
+/* An administrator owns them all. */
+bool service_is_owned_by(const Service *service, const Actor *actor);
+
+/* A condition that the service `s` is that of the user with this id (a placeholder), or is shared
+ * with them. */
+#define SERVICE_IS_OPEN_TO(user_id)                                                                \
+    "(s.user_id = " user_id " OR EXISTS (SELECT 1 FROM service_guests g"                           \
+    " WHERE g.service_id = s.id AND g.user_id = " user_id "))"
 
 /* Only its row, so that those of a new one's parts can refer to it. */
 bool service_store(Txn *txn, const Service *service, GError **error);
@@ -64,6 +81,10 @@ bool service_record(Txn *txn, Service *service, GError **error, const char *form
 int64_t service_stops_ms(const Service *service);
 
 bool service_stop(Txn *txn, Service *service, const char *reason, GError **error);
+
+/* `news` follows its name, as in "keeps failing". */
+bool service_tell_owner(Txn *txn, const Service *service, const char *news, const char *detail,
+                        GError **error);
 
 /* Forgets its failures, so that the next replica starts at once. */
 void service_forgive(Service *service);

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "server/notices/notice.h"
 #include "server/services/replica.h"
 #include "server/services/rollout.h"
 
@@ -72,17 +71,6 @@ static char *describe_failure(const Service *service, const Task *task)
                            symptom ?: "");
 }
 
-static bool tell_owner(Txn *txn, const Service *service, const char *news, const char *detail,
-                       GError **error)
-{
-    g_autofree char *subject = g_strdup_printf("Service %s %s", service->name, news);
-    g_autofree char *body =
-        g_strdup_printf("%s\nFor more, run: berth service show %s", detail, service->name);
-    g_autofree char *link = g_strdup_printf("/services/%s/%s", service->user, service->name);
-    return notice_tell(txn, service->user_id, &(Notice){NOTICE_JOB_FAILED, subject, body, link},
-                       error);
-}
-
 /* `replica` is NULL if it could not even be submitted. */
 static bool count_failure(Txn *txn, Service *service, const Replica *replica, const char *why,
                           GError **error)
@@ -96,13 +84,13 @@ static bool count_failure(Txn *txn, Service *service, const Replica *replica, co
         service->problem = g_strdup(why);
     }
     return (service->failures != FAILURES_WORTH_NOTICE ||
-            tell_owner(txn, service, "keeps failing", why, error)) &&
+            service_tell_owner(txn, service, "keeps failing", why, error)) &&
            service_record(txn, service, error, "%s", why);
 }
 
 static bool go_back(Txn *txn, Service *service, const char *why, GError **error)
 {
-    return tell_owner(txn, service, "was not updated", why, error) &&
+    return service_tell_owner(txn, service, "was not updated", why, error) &&
            rollout_abandon(txn, service, why, error);
 }
 

@@ -1,4 +1,5 @@
-/* A service's own tokens, which are good for its URL and for nothing else. */
+/* A service's own tokens, which are good for its URL and for nothing else. A guest has to do
+ * only with those that they have made. */
 #include "server/accounts/tokens.h"
 #include "server/api/page.h"
 #include "server/live/live.h"
@@ -8,7 +9,8 @@
 #include <inttypes.h>
 
 enum {
-    TOKENS_MAX = 1000
+    TOKENS_MAX = 1000,
+    TOKENS_OF_GUEST_MAX = 20,
 };
 
 typedef struct {
@@ -28,30 +30,48 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Form, form_clear)
 static json_t *row_to_json(Db *db G_GNUC_UNUSED, Rows *row, void *data G_GNUC_UNUSED,
                            GError **error G_GNUC_UNUSED)
 {
-    return json_pack("{sI ss so so}", "id", (json_int_t)rows_integer(row, "id"), "name",
-                     rows_text(row, "name"), "created_at",
+    return json_pack("{sI ss ss? so so}", "id", (json_int_t)rows_integer(row, "id"), "name",
+                     rows_text(row, "name"), "guest", rows_text(row, "guest"), "created_at",
                      json_time(rows_integer(row, "created_ms")), "expires_at",
                      json_time(rows_integer(row, "expires_ms")));
+}
+
+/* 0 for an owner. */
+static int64_t guest_of(const Service *service, const Call *call)
+{
+    return service_is_owned_by(service, &call->actor) ? 0 : call->actor.user_id;
+}
+
+/* Each has a limit of their own, so that guests cannot use up the owner's. */
+static bool check_room(Db *db, const Service *service, int64_t guest_id, GError **error)
+{
+    int most = guest_id ? TOKENS_OF_GUEST_MAX : TOKENS_MAX;
+    bool is_full = false;
+    return db_any(db,
+                  "SELECT 1 FROM service_tokens WHERE service_id = $1 AND guest_id = $2"
+                  " LIMIT 1 OFFSET $3",
+                  WITH(INT(service->id), INT(guest_id), INT(most - 1)), &is_full, error) &&
+           (!is_full ||
+            fail(error, ERROR_CONFLICT, "you have %d tokens for the service; revoke some", most));
 }
 
 static bool issue(Txn *txn, Service *service, const Call *call, void *data, GError **error)
 {
     Form *form = data;
-    int64_t id = 0;
-    if (g_hash_table_size(service->tokens) >= TOKENS_MAX) {
-        return fail(error, ERROR_CONFLICT, "the service has %d tokens; revoke some", TOKENS_MAX);
-    }
-    if (!db_next_id(txn->db, "service_token", &id, error)) {
+    int64_t id = 0, guest_id = guest_of(service, call);
+    if (!check_room(txn->db, service, guest_id, error) ||
+        !db_next_id(txn->db, "service_token", &id, error)) {
         return false;
     }
     g_autofree char *hash = token_hash(form->secret);
     int64_t expires_ms = form->lifetime_s ? txn->now_ms + form->lifetime_s * 1000 : 0;
     g_autoptr(Rows) row = db_query_one(
         txn->db,
-        "INSERT INTO service_tokens (id, service_id, name, hash, created_ms, expires_ms)"
-        " VALUES ($1, $2, $3, $4, $5, $6) RETURNING id, name, created_ms, expires_ms",
+        "INSERT INTO service_tokens (id, service_id, name, hash, created_ms, expires_ms, guest_id)"
+        " VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id, name, created_ms, expires_ms,"
+        " (SELECT u.name FROM users u WHERE u.id = $7) AS guest",
         WITH(INT(id), INT(service->id), TEXT(form->name ?: call->actor.name), TEXT(hash),
-             INT(txn->now_ms), INT(expires_ms)),
+             INT(txn->now_ms), INT(expires_ms), INT(guest_id)),
         error, "the token was not stored");
     return row && (form->stored = row_to_json(txn->db, row, NULL, error)) &&
            service_record(txn, service, error, "%s made token %" PRId64, call->actor.name, id);
@@ -66,7 +86,7 @@ bool create_service_token(Call *call, GError **error)
     };
     g_auto(Form) form = {.secret = token_generate()};
     if (!fields_read(fields, call->body, &form, error) ||
-        !call_change_service(call, issue, &form, error)) {
+        !call_change_service(call, SERVICE_USE, issue, &form, error)) {
         return false;
     }
     json_object_set_new(form.stored, "token", json_string(form.secret));
@@ -75,15 +95,16 @@ bool create_service_token(Call *call, GError **error)
 
 bool list_service_tokens(Call *call, GError **error)
 {
-    g_autoptr(Service) service = call_service(call, error);
+    g_autoptr(Service) service = call_service(call, SERVICE_USE, error);
     if (!service) {
         return false;
     }
     const Listing listing = {
         .key = PAGE_BY_ID,
-        .sql =
-            "SELECT * FROM service_tokens WHERE service_id = $3 AND id > $1 ORDER BY id LIMIT $2",
-        .values = WITH(INT(service->id)),
+        .sql = "SELECT t.*, u.name AS guest FROM service_tokens t LEFT JOIN users u"
+               " ON u.id = t.guest_id WHERE service_id = $3 AND $4 IN (guest_id, 0) AND t.id > $1"
+               " ORDER BY t.id LIMIT $2",
+        .values = WITH(INT(service->id), INT(guest_of(service, call))),
         .to_json = row_to_json,
     };
     return call_reply_page(call, &listing, error);
@@ -93,8 +114,10 @@ static bool revoke_one(Txn *txn, Service *service, const Call *call, void *data 
                        GError **error)
 {
     g_autoptr(Rows) gone = db_query_one(
-        txn->db, "DELETE FROM service_tokens WHERE service_id = $1 AND id = $2 RETURNING id",
-        WITH(INT(service->id), INT(call->id)), error,
+        txn->db,
+        "DELETE FROM service_tokens WHERE service_id = $1 AND id = $2 AND $3 IN (guest_id, 0)"
+        " RETURNING id",
+        WITH(INT(service->id), INT(call->id), INT(guest_of(service, call))), error,
         "the service has no token %" PRId64 "; see \"berth service tokens\"", call->id);
     bool revoked = gone && service_record(txn, service, error, "%s revoked token %" PRId64,
                                           call->actor.name, call->id);
@@ -105,5 +128,5 @@ static bool revoke_one(Txn *txn, Service *service, const Call *call, void *data 
 
 bool revoke_service_token(Call *call, GError **error)
 {
-    return call_change_service(call, revoke_one, NULL, error) && call_reply_done(call);
+    return call_change_service(call, SERVICE_USE, revoke_one, NULL, error) && call_reply_done(call);
 }

@@ -1,5 +1,5 @@
-/* Sends one request to a service for its owner. The answer comes back as data, since nothing of a
- * tenant's may be served from the console's origin. */
+/* Sends one request to a service for its owner or a guest. The answer comes back as data, since
+ * nothing of a tenant's may be served from the console's origin. */
 #include "base/clock.h"
 #include "server/api/gate.h"
 #include "server/services/calls.h"
@@ -22,7 +22,11 @@ typedef struct {
 static bool may_go_on(void *data)
 {
     const Trial *trial = data;
-    return gate_review(trial->call, subscription_take(trial->call->subscription, NULL), NULL) &&
+    Topics news = subscription_take(trial->call->subscription, NULL);
+    g_autoptr(GError) refusal = NULL;
+    g_autoptr(Service) service G_GNUC_UNUSED =
+        news & REVOKING_TOPICS ? call_service(trial->call, SERVICE_USE, &refusal) : NULL;
+    return !refusal && gate_review(trial->call, news, NULL) &&
            clock_monotonic_ms() < trial->deadline_ms;
 }
 

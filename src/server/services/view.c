@@ -1,5 +1,6 @@
 #include "server/services/view.h"
 
+#include "server/services/rights.h"
 #include "server/services/settings.h"
 
 static void put(json_t *json, const char *key, json_t *value)
@@ -62,16 +63,24 @@ static void add_terms(json_t *json, const Service *service)
     put(json, "stops_at", json_time(service_stops_ms(service)));
 }
 
-json_t *service_to_json(const Call *call, Outlet *outlet)
+json_t *service_to_json(Db *db, const Call *call, Outlet *outlet, GError **error)
 {
     g_auto(Glimpse) glimpse = outlet_glimpse(outlet);
     const Service *service = glimpse.service;
     const Revision *revision = service->revision;
+    bool is_own = service_is_owned_by(service, &call->actor);
+    json_t *shares = is_own ? shares_list(db, &service_shares, service->id, error) : json_array();
+    if (!shares) {
+        return NULL;
+    }
     g_autofree char *url = app_origin_url_for(call->server, service->origin, call->http);
     int ready = 0;
-    json_t *replicas = replicas_to_json(&glimpse, &ready);
+    g_autoptr(json_t) replicas = replicas_to_json(&glimpse, &ready);
     json_t *json = json_pack("{sI ss ss ss}", "id", (json_int_t)service->id, "name", service->name,
                              "user", service->user, "state", service_state(&glimpse, ready));
+    put(json, "access", json_text(is_own ? "own" : "use"));
+    put(json, "public", json_text(service_shares.levels[service->is_public]));
+    put(json, "shares", shares);
     put(json, "reason", json_text(service->stop_reason ?: service->problem));
     put(json, "url", json_text(url));
     put(json, "model", json_text(json_get_text(revision->settings, "model")));
@@ -79,10 +88,10 @@ json_t *service_to_json(const Call *call, Outlet *outlet)
     put(json, "image", json_text(revision->image));
     put(json, "revision", json_integer(revision->number));
     put(json, "settled_revision", json_integer_or_null(service->settled));
-    put(json, "spec", json_incref(revision->settings));
+    put(json, "spec", is_own ? json_incref(revision->settings) : json_object());
     put(json, "wanted", json_integer(service->stop_reason ? 0 : service->wanted));
     put(json, "ready", json_integer(ready));
-    put(json, "replicas", replicas);
+    put(json, "replicas", is_own ? json_incref(replicas) : json_array());
     put(json, "requests", json_integer(glimpse.requests));
     add_terms(json, service);
     put(json, "created_at", json_time(service->created_ms));

@@ -4,4 +4,5 @@
 #include "server/api/call.h"
 #include "server/services/outlet.h"
 
-json_t *service_to_json(const Call *call, Outlet *outlet);
+/* A guest gets neither its settings, which have its variables, nor its replicas and its shares. */
+json_t *service_to_json(Db *db, const Call *call, Outlet *outlet, GError **error);

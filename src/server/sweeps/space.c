@@ -139,7 +139,8 @@ json_t *space_grid(json_t *space, GError **error)
     json_object_foreach (space, name, values) {
         if (json_is_object(values)) {
             error_set(error, ERROR_INVALID,
-                      "%.60s: a range needs a random search; give its number of runs as random",
+                      "%.60s: a range needs a random search; give its number of runs with "
+                      "--random N, or the key random",
                       name);
             return NULL;
         }

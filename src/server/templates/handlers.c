@@ -84,9 +84,14 @@ bool change_template(Call *call, GError **error)
     return artifact_change(call, ARTIFACT_TEMPLATE, error) && get_template(call, error);
 }
 
+static bool share(Txn *txn, void *call, GError **error)
+{
+    return artifact_share(txn, call, ARTIFACT_TEMPLATE, error);
+}
+
 bool share_template(Call *call, GError **error)
 {
-    return artifact_share(call, ARTIFACT_TEMPLATE, error) && get_template(call, error);
+    return writer_run(call->server->writer, share, call, error) && get_template(call, error);
 }
 
 static bool delete_template(Txn *txn, void *data, GError **error)

@@ -2,6 +2,7 @@
 
 #include "server/api/page.h"
 #include "server/tickets/handlers.h"
+#include "server/tickets/wish.h"
 
 #include <inttypes.h>
 
@@ -41,7 +42,9 @@ bool call_reply_ticket(Call *call, int status, int64_t id, GError **error)
         row ? db_query(reader.db, "SELECT * FROM ticket_comments WHERE ticket_id = $1 ORDER BY id",
                        WITH(INT(id)), error)
             : NULL;
-    if (!said) {
+    g_autoptr(json_t) wish = said ? stored_json(row, "request") : NULL;
+    json_t *limits = wish ? wish_present_limits(call->server, reader.db, wish, error) : NULL;
+    if (!limits) {
         return false;
     }
     json_t *ticket = ticket_to_json(reader.db, row, NULL, NULL), *comments = json_array();
@@ -51,6 +54,7 @@ bool call_reply_ticket(Call *call, int status, int64_t id, GError **error)
                                 rows_text(said, "body"), "state", rows_text(said, "state"), "at",
                                 json_time(rows_integer(said, "at_ms"))));
     }
+    json_object_set_new(ticket, "present_limits", limits);
     json_object_set_new(ticket, "comments", comments);
     json_object_set_new(ticket, "diagnostics", stored_json(row, "diagnostics"));
     return call_reply(call, status, ticket);

@@ -120,3 +120,31 @@ bool wish_grant(Txn *txn, const char *asker, const json_t *wish, GError **error)
     live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     return db_run(txn->db, "UPDATE users SET urgent = 1 WHERE name = $1", WITH(TEXT(asker)), error);
 }
+
+/* A volume that has been removed has none. */
+static json_t *limits_of_volume(const Server *server, Db *db, const char *name)
+{
+    g_autoptr(Volume) volume =
+        volume_find(server, db, &(Actor){.administrator = true}, name, VOLUME_READ, NULL);
+    const Usage quota = volume ? volume->quota : (Usage){0};
+    g_autofree char *size = quota.bytes ? size_format(quota.bytes) : NULL;
+    return json_pack("{ss? so}", "max_size", size, "max_files", json_integer_or_null(quota.files));
+}
+
+json_t *wish_present_limits(const Server *server, Db *db, const json_t *wish, GError **error)
+{
+    static const char *const naming[] = {"user", "group", "pool", "volume", NULL};
+    g_autoptr(json_t) terms = terms_of(wish);
+    g_autoptr(json_t) all =
+        is_for(wish, "quota")     ? quota_find_stored(db, &(Document){.root = terms}, error)
+        : is_for(wish, "storage") ? limits_of_volume(server, db, json_get_text(wish, "volume"))
+                                  : json_object();
+    json_t *limits = all ? json_object() : NULL, *asked = NULL;
+    const char *key = NULL;
+    json_object_foreach (terms, key, asked) {
+        if (!g_strv_contains(naming, key)) {
+            json_object_set(limits, key, json_object_get(all, key) ?: json_null());
+        }
+    }
+    return limits;
+}

@@ -8,3 +8,6 @@
 bool wish_settle(const Server *server, Db *db, const Actor *asker, json_t *wish, GError **error);
 
 bool wish_grant(Txn *txn, const char *asker, const json_t *wish, GError **error);
+
+/* For each limit that it asks to have changed, what that is now, or null if there is none. */
+json_t *wish_present_limits(const Server *server, Db *db, const json_t *wish, GError **error);

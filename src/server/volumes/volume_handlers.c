@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "server/api/page.h"
+#include "server/labelling/project.h"
 #include "server/live/live.h"
 #include "server/site/janitor.h"
 #include "server/volumes/copies/depot.h"
@@ -69,7 +70,7 @@ static json_t *volume_to_json(Db *db, Rows *row, void *data, GError **error)
     }
     const char *kind = volume->is_home ? "home" : volume->user_id ? "personal" : "group";
     bool shows_path = volume->is_placed || call->actor.administrator;
-    json_t *json = json_pack(
+    g_autoptr(json_t) json = json_pack(
         "{ss ss ss? ss? ss ss so ss? ss? so so}", "name", volume->name, "kind", kind, "user",
         rows_text(row, "user_name"), "group", rows_text(row, "group_name"), "access",
         access_names[volume->access], "public", access_names[rows_integer(row, "public_level")],
@@ -77,7 +78,10 @@ static json_t *volume_to_json(Db *db, Rows *row, void *data, GError **error)
         json_integer_or_null(volume->gid), "created_at", json_time(volume->created_ms));
     add_usage(json, call->server, volume, row);
     add_copying(json, call->server, volume, row);
-    return json;
+    json_t *projects =
+        volume->access == VOLUME_OWN ? projects_in_volume(db, volume->name, error) : json_array();
+    return json_object_set_new(json, "label_projects", projects) == 0 ? g_steal_pointer(&json)
+                                                                      : NULL;
 }
 
 bool list_volumes(Call *call, GError **error)
@@ -177,6 +181,19 @@ static bool delete_volume(Txn *txn, void *data, GError **error)
            db_run(txn->db, "DELETE FROM volumes WHERE id = $1", WITH(INT(volume->id)), error);
 }
 
+static bool check_has_no_project(const Server *server, const Volume *volume, GError **error)
+{
+    g_auto(DbReader) reader = db_read(server->readers, error);
+    g_autoptr(json_t) projects =
+        reader.db ? projects_in_volume(reader.db, volume->name, error) : NULL;
+    return projects &&
+           (json_array_size(projects) == 0 ||
+            fail(error, ERROR_CONFLICT,
+                 "volume %s has the images of the labelling project %s; with --force the project "
+                 "loses them, and keeps only its labels",
+                 volume->name, json_string_value(json_array_get(projects, 0))));
+}
+
 bool remove_volume(Call *call, GError **error)
 {
     g_autoptr(Volume) volume =
@@ -187,6 +204,9 @@ bool remove_volume(Call *call, GError **error)
     }
     if (volume->is_home) {
         return fail(error, ERROR_CONFLICT, "a home lasts as long as its user; delete its files");
+    }
+    if (!removal.by_force && !check_has_no_project(call->server, volume, error)) {
+        return false;
     }
     g_autoptr(GDir) names = volume->is_placed ? NULL : g_dir_open(volume->folder, 0, NULL);
     if (!removal.by_force && names && g_dir_read_name(names)) {

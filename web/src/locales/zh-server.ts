@@ -45,7 +45,27 @@ const PATTERNS: readonly Pattern[] = [
   ["stopped at the end of its run time", "运行时长已到，已停止"],
   ["the service {x} is stopped", "服务 {x} 已停止"],
   ["the service {x} has no replica that is ready", "服务 {x} 没有就绪的副本"],
+  ["Service {x} was stopped", "服务 {x} 已被停止"],
+  [
+    "stopped, since the model {x} is no longer shared with its owner",
+    "模型 {x} 已不再共享给其所有者，服务已停止",
+  ],
+  ["token {n} ended with its maker's access", "令牌 {n} 已随其创建者的权限一同失效"],
+  [
+    "nothing listens on port {n}; if the server uses another, give that with --port",
+    "端口 {n} 无人监听；如果服务器使用其他端口，请用 --port 指定",
+  ],
+  [
+    'the model {x} of revision {n} has been removed; choose another with "berth service set --model"',
+    "修订 {n} 的模型 {x} 已被移除；请用 berth service set --model 另选一个",
+  ],
   // Templates, sweeps and models
+  ["the service {x} served it, and has been stopped", "服务 {x} 使用该模型，现已停止"],
+  ["job {n} has it mounted until its attempt ends", "作业 {n} 在本次尝试结束前仍挂载着该模型"],
+  [
+    "the service {x} needs {y} to roll back; with --force it is removed even so",
+    "服务 {x} 需要 {y} 来回滚；强制移除则不受此限",
+  ],
   ["Sweep {x} has finished", "调参 {x} 已完成"],
   ["Sweep {x} cannot submit its next run", "调参 {x} 无法提交下一次试验"],
   [

@@ -21,11 +21,6 @@ static void cell_count(GString *cell, const json_t *project, const char *key)
     cell_value(cell, json_object_get(project, "counts"), key);
 }
 
-static void cell_shares(GString *cell, const json_t *project, const char *key)
-{
-    cell_append_shares(cell, json_object_get(project, key));
-}
-
 static void cell_outcome(GString *cell, const json_t *task, const char *key)
 {
     if (g_strcmp0(json_get_text(task, "state"), "running") == 0) {
@@ -49,9 +44,9 @@ const Resource label_resource = {
     COLUMNS({"name", "name"}, {"owner", "owner"}, {"access", "access"}, COUNT_COLUMNS,
             {"source", "source"}),
     COLUMNS({"name", "name"}, {"owner", "owner"}, {"your access", "access"},
-            {"everybody's", "public"}, {"shared with", "shares", cell_shares}, {"source", "source"},
-            {"its version", "source_version"}, {"instructions", "instructions"}, COUNT_COLUMNS,
-            {"missing", "missing", cell_count}),
+            {"everybody's", "public"}, {"shared with", "shares", cell_share_list},
+            {"source", "source"}, {"its version", "source_version"},
+            {"instructions", "instructions"}, COUNT_COLUMNS, {"missing", "missing", cell_count}),
 };
 
 static bool show(Cli *cli, GError **error)
@@ -82,15 +77,6 @@ static bool show(Cli *cli, GError **error)
         }
     }
     return true;
-}
-
-static bool share(Cli *cli, GError **error)
-{
-    g_autofree char *path = label_project_path(cli, "/shares");
-    g_autoptr(json_t) body = arguments_to_json(cli->arguments);
-    return json_object_size(body) - json_has_value(body, "access") == 1
-               ? api_change(cli, "PUT", path, body, error)
-               : fail_usage(error, "give one of --user, --group and --public");
 }
 
 static bool remove_project(Cli *cli, GError **error)
@@ -127,13 +113,12 @@ static const Command share_verb = {
     .summary = "Let others label a project, or review it too",
     .operands = "PROJECT",
     .description = "They see its images with your rights, and need no share of its source.",
-    .flags = FLAGS({"user", "USER", "With this user", .key = "user"},
-                   {"group", "GROUP", "With this group's members", .key = "group"},
-                   {"public", NULL, "With everybody", .key = "public"},
+    .flags = FLAGS(SHARE_PARTY_FLAGS,
                    {"access", "label|review|none", "By default label", .key = "access"}),
     .examples = EXAMPLES({"For a team", "berth label share pets --group vision"},
                          {"Add a reviewer", "berth label share pets --user bob --access review"}),
-    .run = share,
+    .run = resource_share,
+    .resource = &label_resource,
 };
 
 static const Command rm_verb = {

@@ -10,6 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define BY_WAY_OF_A_VOLUME                                                                         \
+    "A model's upload is one request. For a large one or a poor connection, use \"berth volume "   \
+    "upload\", which resumes, and then --from VOLUME:PATH."
+
 typedef struct {
     Packer *packer;
     const char *top;
@@ -65,9 +69,15 @@ static json_t *upload(Cli *cli, const char *local, json_t *details, GError **err
     /* To learn what would otherwise take a whole upload. */
     g_autoptr(GString) trial = g_string_new(address->str);
     api_add_query(trial, "dry_run", "true");
-    return api_change(cli, "POST", trial->str, NULL, error)
-               ? tar_post(cli, address->str, pack_path, (char *)local, error)
-               : NULL;
+    if (!api_change(cli, "POST", trial->str, NULL, error)) {
+        return NULL;
+    }
+    json_t *version = tar_post(cli, address->str, pack_path, (char *)local, error);
+    if (!version &&
+        (error_code(*error) == ERROR_UNAVAILABLE || error_code(*error) == ERROR_TOO_LARGE)) {
+        say(BY_WAY_OF_A_VOLUME);
+    }
+    return version;
 }
 
 static json_t *post(Cli *cli, const json_t *body, GError **error)
@@ -150,7 +160,8 @@ const Command model_create_verb = {
     .operands = "NAME",
     .description = "With only --job, the version has the files that the job wrote to its working "
                    "directory, or if there are none its newest checkpoint. It also gets the job's "
-                   "latest metrics, and its image, datasets and parameters as its lineage.",
+                   "latest metrics, and its image, datasets and parameters as its "
+                   "lineage.\n" BY_WAY_OF_A_VOLUME,
     .synonyms = "register add upload push",
     .flags = FLAGS({"from", "PATH", "A file or a folder here, or VOLUME:PATH"},
                    {"job", "JOB", "What this job has made"},

@@ -150,9 +150,11 @@ static const Command share_verb = {
     .name = "share",
     .summary = "Let others use a model, or add versions to it",
     .operands = "MODEL",
+    .description = "A share is of all its versions. Ending one stops that user's services of the "
+                   "model, and lets their jobs run to the end of the attempt.",
     .flags = FLAGS(ARTIFACT_SHARE_FLAGS),
     .examples = EXAMPLES({"With a group", "berth model share digits --group vision"}),
-    .run = artifact_share,
+    .run = resource_share,
     .resource = &models,
 };
 
@@ -161,6 +163,7 @@ static const Command rm_verb = {
     .summary = "Remove versions, or whole models, that nothing uses",
     .operands = "MODEL...",
     .synonyms = "remove delete",
+    .flags = FLAGS({"force", NULL, "Even if a service needs it to roll back", 'f'}),
     .examples = EXAMPLES({"One version", "berth model rm digits:1"},
                          {"All of them", "berth model rm digits"}),
     .run = artifact_remove,

@@ -1,8 +1,8 @@
-/* The verbs that make and revoke a service's tokens, and that send it a request. */
+/* The verbs that share a service, that make and revoke its tokens, and that send it a request. */
 #include "base/file.h"
 #include "cli/commands/service/verbs.h"
 #include "cli/prompt.h"
-#include "cli/table.h"
+#include "cli/resource.h"
 #include "spec/volume.h"
 
 #include <string.h>
@@ -96,6 +96,20 @@ static bool try(Cli *cli, GError **error)
     g_autoptr(json_t) answer = body ? api_parse(api_send(cli, &call, error), error) : NULL;
     return answer && print_answer(cli, answer, error);
 }
+
+const Command service_share_verb = {
+    .name = "share",
+    .summary = "Let others see and call a service",
+    .operands = "SERVICE",
+    .description = "They name it USER/NAME, and can try it and make tokens of their own, which end "
+                   "with the share. They see neither its settings nor its logs.",
+    .synonyms = "grant unshare",
+    .flags = FLAGS(SHARE_PARTY_FLAGS,
+                   {"access", "none|use", "By default use; none ends the share", .key = "access"}),
+    .examples = EXAMPLES({"With a group", "berth service share digits --group vision"}),
+    .run = resource_share,
+    .resource = &(const Resource){"service", "/services"},
+};
 
 const Command service_token_verb = {
     .name = "token",

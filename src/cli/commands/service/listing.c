@@ -3,6 +3,16 @@
 #include "cli/pages.h"
 #include "cli/resource.h"
 
+/* As the caller has to give it. */
+static void cell_name(GString *cell, const json_t *service, const char *key)
+{
+    if (g_strcmp0(json_get_text(service, "access"), "use") == 0) {
+        cell_value(cell, service, "user");
+        g_string_append_c(cell, '/');
+    }
+    cell_value(cell, service, key);
+}
+
 static void cell_ready(GString *cell, const json_t *service, const char *key)
 {
     g_string_append_printf(cell, "%" PRId64 "/%" PRId64, json_get_integer(service, key),
@@ -33,7 +43,7 @@ static void cell_command(GString *cell, const json_t *service, const char *key)
 /* clang-format off */
 #define STATE_COLUMN {"state", "state", .coloured = true}
 #define SERVICE_COLUMNS                                                                            \
-    {"name", "name"}, STATE_COLUMN, {"ready", "ready", cell_ready}, {"model", "model"},            \
+    STATE_COLUMN, {"ready", "ready", cell_ready}, {"model", "model"},                              \
     {"revision", "revision"}, {"url", "url"}, {"note", "reason"}
 /* clang-format on */
 
@@ -52,9 +62,10 @@ static bool print_list(Cli *cli, const char *path, const Column *columns, size_t
 static bool list(Cli *cli, GError **error)
 {
     return arguments_have(cli->arguments, "all")
-               ? print_list(cli, "/services?all=true", COLUMNS({"user", "user"}, SERVICE_COLUMNS),
-                            0, error)
-               : print_list(cli, "/services", COLUMNS(SERVICE_COLUMNS), 0, error);
+               ? print_list(cli, "/services?all=true",
+                            COLUMNS({"user", "user"}, {"name", "name"}, SERVICE_COLUMNS), 0, error)
+               : print_list(cli, "/services", COLUMNS({"name", "name", cell_name}, SERVICE_COLUMNS),
+                            0, error);
 }
 
 static void print_traffic(Cli *cli)
@@ -83,12 +94,13 @@ static bool show(Cli *cli, GError **error)
         return true;
     }
     table_print_record(
-        COLUMNS(SERVICE_COLUMNS, {"user", "user"}, {"scales", "min_replicas", cell_scaling},
-                {"preset", "preset"}, {"arguments", "args", cell_command},
-                {"command", "command", cell_command}, {"port", "port", cell_of_spec},
-                {"image", "image"}, {"gpus", "gpus", cell_of_spec}, {"cpus", "cpus", cell_of_spec},
-                {"memory", "memory", cell_of_spec}, {"stops", "stops_at", cell_time},
-                {"created", "created_at", cell_time}),
+        COLUMNS({"name", "name"}, SERVICE_COLUMNS, {"user", "user"}, {"everybody's", "public"},
+                {"shared with", "shares", cell_share_list},
+                {"scales", "min_replicas", cell_scaling}, {"preset", "preset"},
+                {"arguments", "args", cell_command}, {"command", "command", cell_command},
+                {"port", "port", cell_of_spec}, {"image", "image"}, {"gpus", "gpus", cell_of_spec},
+                {"cpus", "cpus", cell_of_spec}, {"memory", "memory", cell_of_spec},
+                {"stops", "stops_at", cell_time}, {"created", "created_at", cell_time}),
         service);
     const json_t *replicas = json_object_get(service, "replicas");
     if (json_array_size(replicas) > 0) {
@@ -109,13 +121,19 @@ static void cell_change(GString *cell, const json_t *revision, const char *key)
     cell_value(cell, revision, "reason");
 }
 
+static void cell_model(GString *cell, const json_t *revision, const char *key)
+{
+    cell_value(cell, revision, key);
+    g_string_append(cell, json_get_bool(revision, "model_removed") ? " (removed)" : "");
+}
+
 static bool history(Cli *cli, GError **error)
 {
     g_autofree char *path = service_path(cli, "/revisions");
     return print_list(cli, path,
                       COLUMNS({"revision", "number"}, STATE_COLUMN,
                               {"made", "created_at", cell_time}, {"by", "author"},
-                              {"model", "model"}, {"note", "note", cell_change}),
+                              {"model", "model", cell_model}, {"note", "note", cell_change}),
                       0, error);
 }
 
@@ -131,13 +149,14 @@ static bool tokens(Cli *cli, GError **error)
     g_autofree char *path = service_path(cli, "/tokens");
     return print_list(cli, path,
                       COLUMNS({"id", "id"}, {"created", "created_at", cell_time},
-                              {"expires", "expires_at", cell_time}, {"name", "name"}),
+                              {"expires", "expires_at", cell_time}, {"guest", "guest"},
+                              {"name", "name"}),
                       0, error);
 }
 
 const Command service_ls_verb = {
     .name = "ls",
-    .summary = "List your services",
+    .summary = "List your services, and those that are shared with you",
     .synonyms = "list",
     .flags = FLAGS({"all", NULL, "For an administrator, everybody's", 'a'}, JSON_FLAG),
     .examples = EXAMPLES({"With their URLs", "berth service ls"}),

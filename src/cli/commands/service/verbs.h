@@ -6,7 +6,8 @@
 extern const Command service_create_verb, service_set_verb, service_ls_verb, service_show_verb,
     service_history_verb, service_events_verb, service_start_verb, service_stop_verb,
     service_restart_verb, service_rollback_verb, service_rm_verb, service_token_verb,
-    service_tokens_verb, service_revoke_verb, service_logs_verb, service_try_verb;
+    service_tokens_verb, service_revoke_verb, service_logs_verb, service_try_verb,
+    service_share_verb;
 
 /* clang-format off */
 #define SERVICE_DETACH_FLAG {"detach", NULL, "Return at once", 'd'}

@@ -10,6 +10,8 @@ enum {
     PAUSE_MS_MAX = 1000,
     /* After this, replicas that still wait for room are left to wait. */
     QUEUE_PATIENCE_MS = 5000,
+    /* After this, a replica that is not ready may never be, so its symptom is told. */
+    SYMPTOM_PATIENCE_MS = 10000,
     TAIL_LINES = 15,
 };
 
@@ -19,6 +21,7 @@ typedef struct {
     int64_t revision, began_ms;
     int64_t queued_ms; /* Since when only replicas that wait for room are missing, or 0. */
     char *said;
+    bool has_told_symptom;
     json_t *service;
 } Vigil;
 
@@ -60,6 +63,21 @@ static int64_t tell_of_queued(Vigil *vigil)
         }
     }
     return queued;
+}
+
+static void tell_of_symptom(Vigil *vigil)
+{
+    const json_t *replicas = json_object_get(vigil->service, "replicas");
+    bool is_due = clock_monotonic_ms() - vigil->began_ms > SYMPTOM_PATIENCE_MS;
+    for (size_t i = 0; is_due && !vigil->has_told_symptom && i < json_array_size(replicas); i++) {
+        const json_t *replica = json_array_get(replicas, i);
+        if (job_is(replica, "starting") && json_has_value(replica, "started_at") &&
+            json_has_value(replica, "reason")) {
+            say("Replica %" PRId64 " is not ready yet: %s.", json_get_integer(replica, "job"),
+                json_get_text(replica, "reason"));
+            vigil->has_told_symptom = true;
+        }
+    }
 }
 
 static bool is_up(Vigil *vigil)
@@ -147,6 +165,7 @@ bool service_conclude(Cli *cli, const char *name, const json_t *service, GError 
         if (!look_again(&vigil, error) || !check_hope(&vigil, error)) {
             return false;
         }
+        tell_of_symptom(&vigil);
     }
     int64_t wanted = json_get_integer(vigil.service, "wanted");
     g_autofree char *count = g_strdup_printf("; ready replicas: %" PRId64 " of %" PRId64,

@@ -130,12 +130,20 @@ static bool remove_one(Cli *cli, const char *name, void *data G_GNUC_UNUSED, GEr
         return fail_usage(error,
                           "this removes whole volumes; for files use \"berth volume delete\"");
     }
+    g_autofree char *address = api_path("/volumes/%s", name);
     g_autofree char *path = api_path("/volumes/%s?force=%s", name,
                                      arguments_have(cli->arguments, "force") ? "true" : "false");
+    g_autoptr(json_t) volume = api_get(cli, address, NULL);
     if (!api_change(cli, "DELETE", path, NULL, error)) {
         return false;
     }
     say("Removed volume %s.", name);
+    g_auto(GStrv) projects = json_to_strv(json_object_get(volume, "label_projects"));
+    for (char **project = projects; *project; project++) {
+        say("warning: the labelling project %s has lost its images; see \"berth label set "
+            "--source\"",
+            *project);
+    }
     return true;
 }
 

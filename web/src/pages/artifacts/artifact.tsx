@@ -1,14 +1,16 @@
 /** What models and templates have in common. */
-import { path, request } from "../../api/client";
+import { path, request, withQuery } from "../../api/client";
 import { useQuery } from "../../api/query";
-import { type Phrase, t } from "../../lib/i18n";
+import { type Phrase, sentence, t } from "../../lib/i18n";
 import { navigate } from "../../lib/router";
 import type { Option } from "../../ui/Controls";
 import { openDialog, openForm } from "../../ui/Dialog";
+import type { Field } from "../../ui/fields";
 import { type Action, editAction, textColumn } from "../../ui/Listing";
 import { Moment } from "../../ui/Marks";
 import { ShareTable } from "../../ui/ShareTable";
 import type { Column } from "../../ui/Table";
+import { toast } from "../../ui/Toasts";
 
 type Access = "none" | "use" | "write" | "own";
 export type Kind = "models" | "templates";
@@ -95,22 +97,35 @@ function Sharing({ target }: { target: string }) {
       thing={artifact && { user: artifact.owner, shares: artifact.shares }}
       options={options}
       everybody={{ access: artifact?.public ?? "none", options }}
-      onChange={(party, access) =>
-        request("PUT", `${target}/shares`, { ...(party ?? { public: true }), access })
-      }
+      onChange={async (party, access) => {
+        const body = { ...(party ?? { public: true }), access };
+        const { warnings } = await request<{ warnings?: string[] }>(
+          "PUT",
+          `${target}/shares`,
+          body,
+        );
+        warnings?.forEach((warning) => toast(sentence(warning), "bad"));
+      }}
     />
   );
 }
 
 /** `next` is where to go, since the page may have shown what has gone. */
-export function removal(name: string, target: string, next: string): Action {
+export function removal(name: string, target: string, next: string, kind?: Kind): Action {
+  const force: Field = {
+    key: "force",
+    label: t("Even if a service needs it to roll back"),
+    kind: "check",
+    wide: true,
+  };
   const open = () =>
     openForm({
       title: t("Remove {name}?", { name }),
       text: t("This cannot be undone."),
+      fields: kind === "models" ? [force] : [],
       submitLabel: t("Remove"),
       dangerous: true,
-      onSubmit: () => request("DELETE", target).then(() => navigate(next)),
+      onSubmit: (values) => request("DELETE", withQuery(target, values)).then(() => navigate(next)),
     });
   return [t("Remove"), open];
 }
@@ -124,7 +139,7 @@ export function ownersActions(kind: Kind, artifact: Artifact): Action[] {
     ? [
         [label, edit],
         [t("Share"), () => openDialog(t("Share {name}", { name }), <Sharing target={target} />)],
-        removal(name, target, `/${kind}`),
+        removal(name, target, `/${kind}`, kind),
       ]
     : [];
 }
@@ -136,7 +151,7 @@ export function versionRemoval(
 ) {
   const next = whole.versions.length > 1 ? pageOf(kind, whole.name) : `/${kind}`;
   const target = path`/${kind.slice(0, -1)}-versions/${referenceTo(one)}`;
-  return whole.access === "own" && removal(referenceTo(one), target, next);
+  return whole.access === "own" && removal(referenceTo(one), target, next, kind);
 }
 
 /** "lr=0.1, depth=4" */

@@ -4,7 +4,7 @@ import { number } from "../../lib/format";
 import { sentence, t } from "../../lib/i18n";
 import { navigate } from "../../lib/router";
 import { type Action, Buttons, RowButtons } from "../../ui/Listing";
-import { Meter, Moment } from "../../ui/Marks";
+import { Badge, Meter, Moment } from "../../ui/Marks";
 import { Facts, Figure, Page, Panel } from "../../ui/Page";
 import { sectionsAt } from "../../ui/Sections";
 import { Awaiting, Empty, Notice } from "../../ui/States";
@@ -93,6 +93,17 @@ function ClassTable({ project }: { project: Project }) {
   );
 }
 
+const TASK_STATES = {
+  running: ["Running", "info"],
+  succeeded: ["Succeeded", "good"],
+  failed: ["Failed", "bad"],
+} as const;
+
+function TaskBadge({ state }: Task) {
+  const [label, tone] = TASK_STATES[state];
+  return <Badge tone={tone}>{t(label)}</Badge>;
+}
+
 function Exports({ tasks }: { tasks: Task[] }) {
   const made = ({ dataset = "", version, state, folder }: Task) =>
     version ? (
@@ -108,6 +119,7 @@ function Exports({ tasks }: { tasks: Task[] }) {
         label={t("Exports")}
         columns={[
           { title: t("Dataset"), cell: made },
+          { title: t("State"), cell: (each) => <TaskBadge {...each} /> },
           amountColumn(t("Files"), (each) => each.images),
           { title: t("Time"), cell: (each) => <Moment time={each.created_at} />, minor: true },
           { title: t("Note"), kind: "prose", cell: (each) => <Outcome task={each} /> },

@@ -94,6 +94,11 @@ function Registration({ initial }: { initial: Values }) {
                 size: bytes(sum(files, (file) => file.size)),
               })}
           </output>
+          <small>
+            {t(
+              "An upload starts again if it breaks. Put a large model in a volume first, where uploads resume.",
+            )}
+          </small>
         </div>
       )}
       <Form

@@ -29,6 +29,9 @@ interface ReplicaJob {
 const noteOf = ({ note, reason }: Revision) =>
   [note, reason].flatMap((text) => (text ? [sentence(text)] : [])).join("; ");
 
+const modelOf = ({ model, model_removed }: Revision) =>
+  model && model_removed ? t("{name} (removed)", { name: model }) : (model ?? "");
+
 export function History({ service }: { service: Service }) {
   const events = useQuery<Page<Event>>(`${targetOf(service)}/events?limit=200`, ["jobs"]);
   return (
@@ -41,12 +44,14 @@ export function History({ service }: { service: Service }) {
         columns={[
           { title: t("Revision"), cell: (each) => each.number, sortBy: (each) => each.number },
           { title: t("State"), cell: (each) => <ServiceBadge {...each} /> },
-          textColumn(t("Model version"), (each) => each.model ?? ""),
+          textColumn(t("Model version"), modelOf),
           textColumn(t("Change"), noteOf),
           textColumn(t("User"), (each) => each.author, true),
           { title: t("Created"), minor: true, cell: (each) => <Moment time={each.created_at} /> },
         ]}
-        actions={(each) => [each.state !== "failed" && rollBack(service, each.number)]}
+        actions={(each) => [
+          each.state !== "failed" && !each.model_removed && rollBack(service, each.number),
+        ]}
       />
       <Panel title={t("Events")} flush>
         <Loaded query={events}>

@@ -15,6 +15,7 @@ import { commandText } from "../new-job/spec";
 import { remove, restart, scale, start, stop } from "./actions";
 import { History, ReplicaLogs } from "./History";
 import {
+  isOwn,
   isStopped,
   type Named,
   pageOf,
@@ -26,12 +27,13 @@ import {
   targetOf,
 } from "./service";
 import { ServiceForm } from "./ServiceForm";
+import { share } from "./Sharing";
 import { Traffic } from "./Traffic";
 import { TryIt } from "./TryIt";
 
 function Notices({ service }: { service: Service }) {
-  const latest = useQuery<Listed<Revision>>(`${targetOf(service)}/revisions?limit=1`, ["jobs"]).data
-    ?.items[0];
+  const target = isOwn(service) ? `${targetOf(service)}/revisions?limit=1` : null;
+  const latest = useQuery<Listed<Revision>>(target, ["jobs"]).data?.items[0];
   return (
     <>
       {service.reason && (
@@ -103,7 +105,7 @@ function Overview({ service }: { service: Service }) {
       <Notices service={service} />
       <div class="columns">
         <div class="stack">
-          <Replicas service={service} />
+          {isOwn(service) && <Replicas service={service} />}
           <Traffic service={service} />
         </div>
         <div class="stack">
@@ -116,11 +118,17 @@ function Overview({ service }: { service: Service }) {
 
 function Found({ service, tab }: { service: Service; tab: string }) {
   const tokens = `${targetOf(service)}/tokens`;
+  const owns = isOwn(service);
   const sections = sectionsAt(pageOf(service), tab, [
     { name: "", label: t("Overview"), content: <Overview service={service} /> },
     { name: "try", label: t("Try it"), content: <TryIt service={service} /> },
-    { name: "logs", label: t("Logs"), content: <ReplicaLogs service={service} />, fills: true },
-    { name: "history", label: t("History"), content: <History service={service} /> },
+    owns && {
+      name: "logs",
+      label: t("Logs"),
+      content: <ReplicaLogs service={service} />,
+      fills: true,
+    },
+    owns && { name: "history", label: t("History"), content: <History service={service} /> },
     {
       name: "tokens",
       label: t("Tokens"),
@@ -134,9 +142,11 @@ function Found({ service, tab }: { service: Service; tab: string }) {
         />
       ),
     },
-    { name: "settings", label: t("Settings"), content: <ServiceForm service={service} /> },
+    owns && { name: "settings", label: t("Settings"), content: <ServiceForm service={service} /> },
   ]);
-  const actions = [start, scale, restart, stop, remove].map((action) => action(service));
+  const actions = [start, scale, restart, share, stop, remove].map(
+    (action) => owns && action(service),
+  );
   return (
     <Page
       title={service.name}

@@ -7,7 +7,15 @@ import { Segments } from "../../ui/Controls";
 import { Listing, textColumn } from "../../ui/Listing";
 import { Page } from "../../ui/Page";
 import { remove, start, stop } from "./actions";
-import { fullName, NEW_SERVICE, pageOf, readiness, type Service, ServiceBadge } from "./service";
+import {
+  fullName,
+  isOwn,
+  NEW_SERVICE,
+  pageOf,
+  readiness,
+  type Service,
+  ServiceBadge,
+} from "./service";
 
 export function Services() {
   const me = useMe();
@@ -22,12 +30,12 @@ export function Services() {
           "A service serves a model, or any HTTP server, at one URL. Berth scales it, and updates it without a gap.",
         )}
         query={useList<Service>(withQuery("/services", { all: `${ofAll}` }), ["jobs", "samples"])}
-        nameOf={(each) => (ofAll ? fullName(each) : each.name)}
+        nameOf={(each) => (ofAll || !isOwn(each) ? fullName(each) : each.name)}
         alsoSearched={(each) => [each.model ?? ""]}
         columns={[
           {
             title: t("Name"),
-            cell: (each) => <a href={pageOf(each)}>{each.name}</a>,
+            cell: (each) => <a href={pageOf(each)}>{isOwn(each) ? each.name : fullName(each)}</a>,
             sortBy: (each) => each.name,
           },
           ofAll && textColumn(t("User"), (each) => each.user),
@@ -40,7 +48,7 @@ export function Services() {
           textColumn(t("Model version"), (each) => each.model ?? "", true),
           textColumn("URL", (each) => each.url ?? "", true),
         ]}
-        actions={(each) => [start(each), stop(each), remove(each)]}
+        actions={(each) => (isOwn(each) ? [start(each), stop(each), remove(each)] : [])}
         controls={
           me.isAdministrator && (
             <Segments label={t("Show")} value={shown} options={choices} onChange={setShown} />

@@ -1,6 +1,7 @@
 /** Sends a service one request, through the API, and shows the same request for curl. */
 import { useState } from "preact/hooks";
 import { asApiError, request, withQuery } from "../../api/client";
+import { useMe } from "../../api/session";
 import { bytes } from "../../lib/format";
 import { sentence, t } from "../../lib/i18n";
 import { Code } from "../../ui/Code";
@@ -11,7 +12,7 @@ import { Badge } from "../../ui/Marks";
 import { Panel } from "../../ui/Page";
 import { Notice } from "../../ui/States";
 import { shellWord } from "../new-job/spec";
-import { type Service, targetOf } from "./service";
+import { fullName, type Service, targetOf } from "./service";
 import { milliseconds } from "./Traffic";
 
 interface Answer {
@@ -36,7 +37,7 @@ function suggestion({ preset, name }: Service): Values {
     : { method: "GET", path: preset ? "/v2" : "/", type: JSON_TYPE };
 }
 
-function asCurl(service: Service, values: Values, file: File | null): string {
+function asCurl(service: Service, me: string, values: Values, file: File | null): string {
   const { method = "GET", path = "/", type = "", body = "" } = values;
   /* Only --data-binary takes "@" to mean a file. */
   const data = file
@@ -48,7 +49,8 @@ function asCurl(service: Service, values: Values, file: File | null): string {
     '-H "Authorization: Bearer $TOKEN"',
     ...(hasBody ? [`-H ${shellWord(`Content-Type: ${type}`)}`, data] : []),
   ];
-  return `TOKEN=$(berth service token ${service.name})\n${lines.join(" \\\n  ")}`;
+  const name = service.user === me ? service.name : fullName(service);
+  return `TOKEN=$(berth service token ${name})\n${lines.join(" \\\n  ")}`;
 }
 
 function Body({ text, base64 }: Answer) {
@@ -76,6 +78,7 @@ function AnswerPanel(answer: Answer) {
 }
 
 export function TryIt({ service }: { service: Service }) {
+  const me = useMe();
   const [values, setValues] = useState(suggestion(service));
   const [file, setFile] = useState<File | null>(null);
   const [busy, setBusy] = useState(false);
@@ -139,7 +142,7 @@ export function TryIt({ service }: { service: Service }) {
       </div>
       <div class="stack sticky">
         <Panel title={t("As a command")}>
-          <Code label={t("As a command")}>{asCurl(service, values, file)}</Code>
+          <Code label={t("As a command")}>{asCurl(service, me.name, values, file)}</Code>
         </Panel>
       </div>
     </div>

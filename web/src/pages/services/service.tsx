@@ -39,6 +39,9 @@ export interface Service {
   id: number;
   name: string;
   user: string;
+  access: "use" | "own";
+  public: "none" | "use";
+  shares: { user: string | null; group: string | null; access: string }[];
   state: State;
   reason: string | null;
   url: string | null;
@@ -68,6 +71,7 @@ export interface Revision {
   author: string;
   note: string;
   model: string | null;
+  model_removed: boolean;
   created_at: string;
 }
 
@@ -80,6 +84,8 @@ export const fullName = ({ user, name }: Named) => `${user}/${name}`;
 /** Its address in the API, and in the console. */
 export const targetOf = (service: Named) => path`/services/${fullName(service)}`;
 export const pageOf = ({ user, name }: Named) => path`/services/${user}/${name}`;
+
+export const isOwn = ({ access }: Service) => access === "own";
 
 export const isStopped = ({ state }: Service) => state === "stopped" || state === "stopping";
 

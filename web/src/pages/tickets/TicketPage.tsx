@@ -6,10 +6,10 @@ import { Code } from "../../ui/Code";
 import { openForm } from "../../ui/Dialog";
 import { type Action, Buttons, editAction, textColumn } from "../../ui/Listing";
 import { Badge, Moment } from "../../ui/Marks";
-import { Page, Panel } from "../../ui/Page";
+import { Facts, Page, Panel } from "../../ui/Page";
 import { Loaded } from "../../ui/States";
 import { Table } from "../../ui/Table";
-import { STATES, type Ticket, type WholeTicket } from "./ticket";
+import { requestFacts, STATES, type Ticket, type WholeTicket } from "./ticket";
 
 function actionsFor(ticket: Ticket, isAdministrator: boolean): Action[] {
   const target = `/tickets/${ticket.id}`;
@@ -51,11 +51,9 @@ function Body({ ticket }: { ticket: WholeTicket }) {
         {ticket.assignee && ` → ${ticket.assignee}`}
       </p>
       {asked && (
-        <Code label={t("Request")}>
-          {Object.entries(asked)
-            .map(([key, value]) => `${key}: ${value}`)
-            .join("\n")}
-        </Code>
+        <Panel title={t("Request")}>
+          <Facts facts={requestFacts(ticket)} />
+        </Panel>
       )}
       {ticket.comments.map((each, place) => (
         <Panel key={place} title={each.user} actions={<Moment time={each.at} />}>

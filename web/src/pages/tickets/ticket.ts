@@ -24,8 +24,32 @@ export interface Ticket {
 }
 
 export interface WholeTicket extends Ticket {
+  present_limits: Record<string, string | number | null>;
   comments: { user: string; text: string | null; state: Ticket["state"] | null; at: string }[];
   diagnostics: { events: { at: string; message: string | null }[]; last_lines: string[] } | null;
+}
+
+const KINDS = {
+  quota: "More quota",
+  storage: "More storage",
+  urgent: "The right to urgent jobs",
+} as const;
+
+/** Its request in words, with what each limit is now. */
+export function requestFacts({ request: asked, present_limits: limits }: WholeTicket) {
+  const { kind, ...terms } = asked ?? {};
+  const labels: Record<string, string> = {
+    ...Object.fromEntries(amountFields(String(kind)).map(({ key, label }) => [key, label])),
+    user: t("User"),
+    max_running: t("Jobs at once"),
+  };
+  const facts = Object.entries(terms).map(([key, value]): [string, string | number] => [
+    labels[key] ?? key,
+    key in limits
+      ? t("{asked} (now {present})", { asked: value, present: limits[key] ?? t("not set") })
+      : value,
+  ]);
+  return [[t("Asks for"), t(KINDS[kind as keyof typeof KINDS])] as [string, string], ...facts];
 }
 
 function amountFields(kind: string | undefined): Field[] {

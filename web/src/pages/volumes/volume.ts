@@ -10,6 +10,7 @@ export interface Volume {
   access: "read" | "write" | "own";
   public: "none" | "read" | "write";
   shares: { user: string | null; group: string | null; access: string }[];
+  label_projects: string[];
   path: string | null;
   claim: string | null;
   created_at: string;

@@ -54,10 +54,15 @@ function editQuota(volume: Volume): void {
   });
 }
 
-function remove({ name }: Volume): void {
+function remove({ name, label_projects: projects }: Volume): void {
+  const consequences = [
+    t("Its files and its copies are deleted. Files at a path of its own or on a claim stay."),
+    projects.length > 0 &&
+      t("The labelling projects that lose their images: {names}.", { names: projects.join(", ") }),
+  ];
   openForm({
     title: t("Remove {name}?", { name }),
-    text: t("Its files and its copies are deleted. Files at a path of its own or on a claim stay."),
+    text: consequences.filter(Boolean).join(" "),
     fields: [{ key: "name", label: t("Type its name to confirm"), required: true, wide: true }],
     submitLabel: t("Remove"),
     dangerous: true,

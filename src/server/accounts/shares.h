@@ -1,0 +1,32 @@
+/* Shares of a thing with users, with groups and with everybody. Each has a level, of which 0 is no
+ * share at all and 1 is the default. */
+#pragma once
+
+#include "base/fields.h"
+#include "db/db.h"
+
+typedef struct {
+    const char *const *levels; /* Their names, from "none", and then NULL. */
+    const char *open, *remove, *add, *list;
+} ShareTable;
+
+/* `things` has the column public_level, and `shares` has `key`, user_id, group_id and level. The
+ * rest are the names of the levels above "none". */
+#define SHARE_TABLE(things, shares, key, ...)                                                      \
+    {                                                                                              \
+        .levels = (const char *const[]){"none", __VA_ARGS__, NULL},                                \
+        .open = "UPDATE " things " SET public_level = $2 WHERE id = $1",                           \
+        .remove = "DELETE FROM " shares " WHERE " key " = $1 AND (user_id = $2 OR group_id = $3)", \
+        .add = "INSERT INTO " shares " VALUES ($1, $2, $3, $4)",                                   \
+        .list = "SELECT s.level, u.name AS user_name, g.name AS group_name FROM " shares " s"      \
+                " LEFT JOIN users u ON u.id = s.user_id"                                           \
+                " LEFT JOIN user_groups g ON g.id = s.group_id"                                    \
+                " WHERE " key " = $1 ORDER BY coalesce(u.name, g.name)",                           \
+    }
+
+/* Inside a Change. The request has `access`, and one of `user`, `group` and `public`. */
+bool shares_amend(Db *db, const ShareTable *table, int64_t id, const Document *request,
+                  GError **error);
+
+/* An array of {user, group, access}. */
+json_t *shares_list(Db *db, const ShareTable *table, int64_t id, GError **error);

@@ -1,0 +1,87 @@
+#include "server/services/rights.h"
+
+#include "server/live/live.h"
+#include "server/services/rollout.h"
+
+#include <inttypes.h>
+
+#define LAPSED_TOKENS                                                                              \
+    "SELECT t.id, t.service_id FROM service_tokens t WHERE t.guest_id <> 0 AND NOT EXISTS"         \
+    " (SELECT 1 FROM service_guests g JOIN users u ON u.id = g.user_id"                            \
+    " WHERE g.service_id = t.service_id AND u.id = t.guest_id AND u.disabled = 0)"
+
+#define LAPSED_MODELS                                                                              \
+    "SELECT s.id, min(a.name) AS model FROM services s JOIN users u ON u.id = s.user_id"           \
+    " JOIN model_holds h ON h.holder = '" SERVICE_AS_HOLDER "' || u.name || '/' || s.name"         \
+    " JOIN model_versions v ON v.id = h.version_id JOIN artifacts a ON a.id = v.model_id"          \
+    " WHERE a.user_id <> s.user_id AND NOT EXISTS (SELECT 1 FROM artifact_rights r"                \
+    " WHERE r.artifact_id = a.id AND r.user_id = s.user_id) GROUP BY s.id"
+
+const ShareTable service_shares = SHARE_TABLE("services", "service_shares", "service_id", "use");
+
+static bool revoke_token(Txn *txn, int64_t service_id, int64_t id, GError **error)
+{
+    g_autoptr(Service) service = service_load(txn->db, service_id, error);
+    bool revoked =
+        service &&
+        db_run(txn->db, "DELETE FROM service_tokens WHERE id = $1", WITH(INT(id)), error) &&
+        service_record(txn, service, error, "token %" PRId64 " ended with its maker's access", id);
+    /* After the outlet has been told, so that open requests find it gone when they look. */
+    live_announce_after_commit(txn, TOPIC_RIGHTS);
+    return revoked;
+}
+
+bool services_revoke_lapsed_tokens(Txn *txn, GError **error)
+{
+    g_autoptr(Rows) tokens = db_query(txn->db, LAPSED_TOKENS, NULL, error);
+    while (tokens && rows_next(tokens)) {
+        if (!revoke_token(txn, rows_integer(tokens, "service_id"), rows_integer(tokens, "id"),
+                          error)) {
+            return false;
+        }
+    }
+    return tokens;
+}
+
+/* It also lets go of the model, or the model's owner could never remove that. */
+static bool stop_for(Txn *txn, Service *service, const char *model, json_t *stopped, GError **error)
+{
+    if (!rollout_hold_models(txn, service, error)) {
+        return false;
+    }
+    if (service->stop_reason) {
+        return true;
+    }
+    g_autofree char *reason =
+        g_strdup_printf("stopped, since the model %s is no longer shared with its owner", model);
+    json_array_append_new(stopped, json_sprintf("the service %s/%s served it, and has been stopped",
+                                                service->user, service->name));
+    return service_stop(txn, service, reason, error) &&
+           service_tell_owner(txn, service, "was stopped", reason, error);
+}
+
+bool services_stop_for_lapsed_models(Txn *txn, json_t *stopped, GError **error)
+{
+    g_autoptr(Rows) rows = db_query(txn->db, LAPSED_MODELS, NULL, error);
+    while (rows && rows_next(rows)) {
+        g_autoptr(Service) service = service_load(txn->db, rows_integer(rows, "id"), error);
+        if (!service || !stop_for(txn, service, rows_text(rows, "model"), stopped, error)) {
+            return false;
+        }
+    }
+    return rows;
+}
+
+static bool enforce(Txn *txn, void *data G_GNUC_UNUSED, GError **error)
+{
+    return services_revoke_lapsed_tokens(txn, error) &&
+           services_stop_for_lapsed_models(txn, NULL, error);
+}
+
+bool services_review_rights(Server *server, GError **error)
+{
+    g_autoptr(Rows) lapses = db_pool_query(
+        server->readers, "SELECT 1 WHERE EXISTS (" LAPSED_TOKENS ") OR EXISTS (" LAPSED_MODELS ")",
+        NULL, error);
+    return lapses && (!rows_next(lapses) || writer_run(server->writer, enforce, NULL, error));
+}
