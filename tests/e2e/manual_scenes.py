@@ -41,7 +41,11 @@ def scene(page):
 
 
 def join_vision(reader):
-    reader.admin.berth("group", "create", "vision", "--member", "ann")
+    reader.admin.berth("group", "create", "vision", "--member", "ann", "--member", "grace")
+
+
+def as_colleague(reader, name, pattern):
+    reader.reads(f"(?={pattern})", f"BERTH_TOKEN={reader.colleagues[name].token} ")
 
 
 def offer_einops(reader):
@@ -153,8 +157,7 @@ def datasets(reader):
     reader.reads("s3.example", f"127.0.0.1:{s3.port}")
     for name in ("imagenet/one.png", "wav/one.wav"):
         reader.write(reader.site.share / "nfs" / name, png())
-    as_bob = f"BERTH_TOKEN={reader.colleagues['bob'].token} berth dataset request"
-    reader.reads("berth dataset request", as_bob)
+    as_colleague(reader, "bob", "berth dataset request")
 
 
 @scene("debugging.md")
@@ -270,6 +273,7 @@ def labelling(reader):
 def models(reader):
     join_vision(reader.arrive())
     reader.finish_job("echo weights >model.onnx")
+    reader.write("llama/config.json", "{}")
     unalias = "berth model set digits:1 --remove-alias production"
     reader.before("berth model rm", lambda: reader.shell(unalias))
 
@@ -293,7 +297,8 @@ def scheduling(reader):
 
 @scene("services.md")
 def services(reader):
-    reader.arrive(tools=onnx_tools_folder())
+    join_vision(reader.arrive(tools=onnx_tools_folder()))
+    as_colleague(reader, "grace", r"berth service \w+ ann/")
     reader.write("model.onnx", colour_model())
     reader.write("seven.png", green_png(2))
     reader.write("serve.py", SERVER)
