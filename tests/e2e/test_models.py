@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from pathlib import Path
 
 import pytest
 from harness import wait_until
@@ -14,7 +15,8 @@ def files_of(user, reference):
 
 
 def stored(site):
-    return [path for path in (site.data / "models").rglob("*") if path.is_file()]
+    """Unlike rglob, os.walk bears with a folder that the janitor removes meanwhile."""
+    return [Path(top, name) for top, _, names in os.walk(site.data / "models") for name in names]
 
 
 def test_a_jobs_output_becomes_a_version_that_another_job_mounts(site, tmp_path):
