@@ -363,11 +363,13 @@ def test_without_containers_replicas_get_ports_of_their_own(make_site):
 @slow
 def test_requests_outlast_the_agent_and_the_time_limit_of_a_pool(make_site):
     site = make_site()
-    site.admin.berth("pool", "set", "default", "--max-time", f"{20 * site.slowness}s")
+    # A replica is replaced in the last quarter of this.
+    limit = min(20 * site.slowness, 200)
+    site.admin.berth("pool", "set", "default", "--max-time", f"{limit}s")
     client = serve(site.admin, "lasting")
     first = client.fetch().json["job"]
     site.kill_agent()
     assert client.fetch().json["job"] == first
     with steady_load(client) as outcomes:
-        assert site.admin.wait(first, timeout=300)["reason"] == "its service has retired it"
+        assert site.admin.wait(first, timeout=limit + 120)["reason"] == "its service has retired it"
     assert_all_served(outcomes)
