@@ -2,7 +2,9 @@
 import { defineConfig } from "@playwright/test";
 import { launchOptions } from "./tests/chromium.js";
 
-const PATIENCE_MS = process.env.CI ? 60_000 : 15_000;
+/* On Kubernetes each container takes seconds to start and to end. */
+const ON_KUBERNETES = process.env.BERTH_TEST_ENGINE === "kubernetes";
+const PATIENCE_MS = ON_KUBERNETES ? 120_000 : process.env.CI ? 60_000 : 15_000;
 
 export default defineConfig({
   testDir: "tests",
@@ -10,7 +12,7 @@ export default defineConfig({
   workers: 1,
   reporter: "list",
   forbidOnly: true,
-  timeout: 180_000,
+  timeout: ON_KUBERNETES ? 540_000 : 180_000,
   expect: { timeout: PATIENCE_MS },
   use: {
     baseURL: process.env.BERTH_URL,

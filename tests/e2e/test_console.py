@@ -26,7 +26,10 @@ def drive(site, specs, tmp_path, **more):
     require_programs("chromium")
     require((WEB / "node_modules").exists(), "what scripts/install-web-packages installs")
     environment = site.admin.environment(
-        BERTH_TEST_OUTPUT=str(tmp_path / "browser"), CI=os.environ.get("CI"), **more
+        BERTH_TEST_OUTPUT=str(tmp_path / "browser"),
+        BERTH_TEST_ENGINE=site.engine,
+        CI=os.environ.get("CI"),
+        **more,
     )
     environment["PATH"] = f"{BUILD}:{environment['PATH']}"
     command = [shutil.which("node"), "node_modules/@playwright/test/cli.js", "test", *specs]
