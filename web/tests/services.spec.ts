@@ -107,6 +107,8 @@ test("a colleague tries a shared service, and any page calls it", async ({ page,
 
   const { url } = await guest.api("GET", "/services/lender%2Fecho");
   const { token } = await guest.api("POST", "/services/lender%2Fecho/tokens");
+  await owner.open(page, "/services/lender/echo/tokens");
+  await expect(page.getByRole("columnheader", { name: "Made by" })).toBeVisible();
   const shop = createServer((_, answer) => answer.end("A shop")).listen(0, "127.0.0.1");
   await once(shop, "listening");
   const visitor = await browser.newPage();

@@ -54,21 +54,20 @@ static bool revise(Txn *txn, Service *service, const Call *call, bool replaces, 
         revision->image = g_strdup(current->image);
         revision->image_digest = g_strdup(current->image_digest);
     }
-    /* The same name may stand for another model now, which is served only if it is given again. */
-    bool has_lost_model = !revision_check_model(txn->db, current, NULL);
-    bool gives_model = json_object_get(request, "model") || replaces;
     /* Scaling must work even if a replica could not be submitted just now. */
     g_autofree char *asked = describe_change(current, revision);
-    if (has_lost_model && (gives_model || asked)) {
-        return (gives_model || revision_check_model(txn->db, current, error)) &&
-               replica_rehearse(txn, service, revision, call->body, error) &&
-               rollout_begin(txn, service, g_steal_pointer(&revision), call->actor.name,
-                             "changed model", error);
-    }
-    if (asked && !replica_rehearse(txn, service, revision, call->body, error)) {
+    /* The name of a model that has been removed may be another's now. That is served only if it is
+     * given again, and then is a change. */
+    bool gives_model = replaces || json_object_get(request, "model");
+    bool renews_model = gives_model && !revision_check_model(txn->db, current, NULL);
+    if (asked && !gives_model && !revision_check_model(txn->db, current, error)) {
         return false;
     }
-    g_autofree char *note = describe_change(current, revision);
+    if ((asked || renews_model) && !replica_rehearse(txn, service, revision, call->body, error)) {
+        return false;
+    }
+    g_autofree char *note =
+        describe_change(current, revision) ?: g_strdup(renews_model ? "changed model" : NULL);
     return !note ||
            rollout_begin(txn, service, g_steal_pointer(&revision), call->actor.name, note, error);
 }

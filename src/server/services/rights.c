@@ -3,10 +3,9 @@
 #include "server/live/live.h"
 #include "server/services/rollout.h"
 
-#include <inttypes.h>
-
+/* Follows FROM. */
 #define LAPSED_TOKENS                                                                              \
-    "SELECT t.id, t.service_id FROM service_tokens t WHERE t.guest_id <> 0 AND NOT EXISTS"         \
+    "service_tokens AS t WHERE t.guest_id <> 0 AND NOT EXISTS"                                     \
     " (SELECT 1 FROM service_guests g JOIN users u ON u.id = g.user_id"                            \
     " WHERE g.service_id = t.service_id AND u.id = t.guest_id AND u.disabled = 0)"
 
@@ -19,28 +18,28 @@
 
 const ShareTable service_shares = SHARE_TABLE("services", "service_shares", "service_id", "use");
 
-static bool revoke_token(Txn *txn, int64_t service_id, int64_t id, GError **error)
+static bool revoke_tokens(Txn *txn, int64_t service_id, GError **error)
 {
     g_autoptr(Service) service = service_load(txn->db, service_id, error);
-    bool revoked =
-        service &&
-        db_run(txn->db, "DELETE FROM service_tokens WHERE id = $1", WITH(INT(id)), error) &&
-        service_record(txn, service, error, "token %" PRId64 " ended with its maker's access", id);
-    /* After the outlet has been told, so that open requests find it gone when they look. */
+    bool revoked = service &&
+                   db_run(txn->db, "DELETE FROM " LAPSED_TOKENS " AND t.service_id = $1",
+                          WITH(INT(service_id)), error) &&
+                   service_record(txn, service, error, "revoked the tokens of former guests");
+    /* After the outlet has been told, so that open requests find them gone when they look. */
     live_announce_after_commit(txn, TOPIC_RIGHTS);
     return revoked;
 }
 
 bool services_revoke_lapsed_tokens(Txn *txn, GError **error)
 {
-    g_autoptr(Rows) tokens = db_query(txn->db, LAPSED_TOKENS, NULL, error);
-    while (tokens && rows_next(tokens)) {
-        if (!revoke_token(txn, rows_integer(tokens, "service_id"), rows_integer(tokens, "id"),
-                          error)) {
+    g_autoptr(Rows) services =
+        db_query(txn->db, "SELECT DISTINCT service_id FROM " LAPSED_TOKENS, NULL, error);
+    while (services && rows_next(services)) {
+        if (!revoke_tokens(txn, rows_integer(services, "service_id"), error)) {
             return false;
         }
     }
-    return tokens;
+    return services;
 }
 
 /* It also lets go of the model, or the model's owner could never remove that. */
@@ -80,8 +79,9 @@ static bool enforce(Txn *txn, void *data G_GNUC_UNUSED, GError **error)
 
 bool services_review_rights(Server *server, GError **error)
 {
-    g_autoptr(Rows) lapses = db_pool_query(
-        server->readers, "SELECT 1 WHERE EXISTS (" LAPSED_TOKENS ") OR EXISTS (" LAPSED_MODELS ")",
-        NULL, error);
+    g_autoptr(Rows) lapses = db_pool_query(server->readers,
+                                           "SELECT 1 WHERE EXISTS (SELECT 1 FROM " LAPSED_TOKENS
+                                           ") OR EXISTS (" LAPSED_MODELS ")",
+                                           NULL, error);
     return lapses && (!rows_next(lapses) || writer_run(server->writer, enforce, NULL, error));
 }

@@ -50,7 +50,7 @@ const PATTERNS: readonly Pattern[] = [
     "stopped, since the model {x} is no longer shared with its owner",
     "模型 {x} 已不再共享给其所有者，服务已停止",
   ],
-  ["token {n} ended with its maker's access", "令牌 {n} 已随其创建者的权限一同失效"],
+  ["revoked the tokens of former guests", "已吊销失去权限者的令牌"],
   [
     "nothing listens on port {n}; if the server uses another, give that with --port",
     "端口 {n} 无人监听；如果服务器使用其他端口，请用 --port 指定",

@@ -40,6 +40,9 @@ function add(target: string, holder: string, more?: object): void {
   });
 }
 
+/** A service's may have been made by somebody whom that is shared with. */
+type Listed = Token & { guest?: string | null };
+
 interface Props {
   /** The collection, and what picks the holder's out of it. */
   target: string;
@@ -53,14 +56,17 @@ interface Props {
 }
 
 export function TokenListing({ target, filter = {}, ...props }: Props) {
+  const query = useList<Listed>(withQuery(target, filter), [props.topic]);
   return (
-    <Listing<Token>
+    <Listing<Listed>
       label={t("Tokens")}
       purpose={props.purpose}
-      query={useList<Token>(withQuery(target, filter), [props.topic])}
+      query={query}
       nameOf={(token) => `${token.name} (${token.id})`}
       columns={[
         textColumn(t("Name"), (token) => token.name),
+        !!query.data?.some(({ guest }) => guest) &&
+          textColumn(t("Made by"), (token) => token.guest ?? ""),
         {
           title: t("Created"),
           cell: (token) => <Moment time={token.created_at} />,
