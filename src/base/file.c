@@ -103,7 +103,7 @@ static int open_for_removal(int parent, const char *name, const struct stat *sta
 {
     /* Package caches leave read-only folders, which only root can empty as they are. */
     if (faccessat(parent, name, R_OK | W_OK | X_OK, AT_EACCESS) < 0) {
-        fchmodat(parent, name, (status->st_mode & 07777) | 0700, AT_SYMLINK_NOFOLLOW);
+        (void)!fchmodat(parent, name, (status->st_mode & 07777) | 0700, AT_SYMLINK_NOFOLLOW);
     }
     return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }

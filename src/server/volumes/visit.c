@@ -221,7 +221,8 @@ bool visit_make_folder(const Visit *visit, const char *path, GError **error)
         return is_taken && (folder = visit_open(visit, path, O_PATH | O_DIRECTORY, error)) >= 0;
     }
     if (visit->volume->is_shared) {
-        fchmodat(spot.folder, spot.name, visit_mode(visit, S_IFDIR | 0755), AT_SYMLINK_NOFOLLOW);
+        (void)!fchmodat(spot.folder, spot.name, visit_mode(visit, S_IFDIR | 0755),
+                        AT_SYMLINK_NOFOLLOW);
     }
     return true;
 }
