@@ -1,6 +1,7 @@
 /* No namespace or cgroup holds a plain worker together, so its processes are found in /proc: by
  * descent from process 1, which is a subreaper, and in case that was killed, by session and by a
- * variable that they inherit. */
+ * variable that they inherit. Only root can read a launcher's variables, so one whose pid was never
+ * recorded is known by its command line, which names the worker's folders. */
 #include "engine/local/plain.h"
 
 #include "base/clock.h"
@@ -9,12 +10,14 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "engine/gpu_variables.h"
+#include "os/small_file.h"
 #include "os/spawn.h"
 
 #include <signal.h>
 #include <string.h>
 
 #define MARK_NAME "BERTH_WORKER_MARK"
+#define COMMAND_LINE_NAME "command-line"
 
 enum {
     END_PATIENCE_MS = 1000,
@@ -25,6 +28,12 @@ typedef struct {
     Driver driver;
     char tag[32];
 } PlainDriver;
+
+/* What gives a worker's processes away. */
+typedef struct {
+    const char *mark;
+    const char *command_line; /* Process 1's, a word to a line. NULL if we hold that process. */
+} Traces;
 
 static char *mark_of(const Driver *driver, const Sandbox *sandbox)
 {
@@ -55,8 +64,9 @@ static bool plain_start(Driver *driver, const ContainerSpec *spec, Sandbox *sand
                     "this server runs jobs as plain processes, which cannot use images; "
                     "leave out --image, or see `berth doctor`");
     }
+    g_autofree char *command_line = g_strjoinv("\n", (char **)spec->argv);
     auto_fd int output = sandbox_open_output(sandbox, error);
-    if (output < 0) {
+    if (output < 0 || !small_file_create(sandbox->folder, COMMAND_LINE_NAME, command_line, error)) {
         return false;
     }
     g_autofree char *mark = mark_of(driver, sandbox);
@@ -78,6 +88,25 @@ static bool carries_mark(pid_t pid, const char *mark)
     size_t size = 0;
     g_autofree char *variables = file_read(path, 4 * MIB, &size, NULL);
     return variables && memmem(variables, size, mark, strlen(mark) + 1);
+}
+
+static bool has_command_line(pid_t pid, const char *command_line)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
+    size_t size = 0;
+    g_autofree char *words = file_read(path, 4 * MIB, &size, NULL);
+    for (size_t i = 0; words && i + 1 < size; i++) {
+        if (!words[i]) {
+            words[i] = '\n';
+        }
+    }
+    return g_strcmp0(words, command_line) == 0;
+}
+
+static bool has_traces(pid_t pid, const Traces *traces)
+{
+    return carries_mark(pid, traces->mark) ||
+           (traces->command_line && has_command_line(pid, traces->command_line));
 }
 
 static GArray *list_processes_since(int64_t start_ticks)
@@ -106,7 +135,7 @@ static bool holds_pid(const GArray *processes, pid_t pid)
     return false;
 }
 
-static GArray *find_members(const Process *init, const char *mark)
+static GArray *find_members(const Process *init, const Traces *traces)
 {
     g_autoptr(GArray) others = list_processes_since(init->start_ticks);
     GArray *members = g_array_new(false, false, sizeof(ProcessStatus));
@@ -115,7 +144,7 @@ static GArray *find_members(const Process *init, const char *mark)
         for (guint i = others->len; i-- > 0;) {
             ProcessStatus other = g_array_index(others, ProcessStatus, i);
             if ((init->fd >= 0 && other.session == init->pid) || holds_pid(members, other.parent) ||
-                (first && carries_mark(other.pid, mark))) {
+                (first && has_traces(other.pid, traces))) {
                 g_array_append_val(members, other);
                 g_array_remove_index_fast(others, i);
                 grew = true;
@@ -126,9 +155,9 @@ static GArray *find_members(const Process *init, const char *mark)
 }
 
 /* Kills all but process 1, and returns how many that were. */
-static int kill_members(const Process *init, const char *mark)
+static int kill_members(const Process *init, const Traces *traces)
 {
-    g_autoptr(GArray) members = find_members(init, mark);
+    g_autoptr(GArray) members = find_members(init, traces);
     int count = 0;
     for (guint i = 0; i < members->len; i++) {
         const ProcessStatus *member = &g_array_index(members, ProcessStatus, i);
@@ -150,10 +179,13 @@ static bool plain_end(Driver *driver, const Sandbox *sandbox, bool *out_of_memor
 {
     *out_of_memory = false;
     g_autofree char *mark = mark_of(driver, sandbox);
+    g_autofree char *command_line =
+        sandbox->init.fd < 0 ? small_file_read(sandbox->folder, COMMAND_LINE_NAME) : NULL;
+    const Traces traces = {mark, command_line};
     int64_t deadline_ms = clock_monotonic_ms() + END_PATIENCE_MS;
     /* Process 1 dies last, so that orphans keep falling to it, where they can be found. */
     process_signal(&sandbox->init, SIGSTOP);
-    while (kill_members(&sandbox->init, mark) > 0) {
+    while (kill_members(&sandbox->init, &traces) > 0) {
         if (clock_monotonic_ms() > deadline_ms) {
             return false;
         }

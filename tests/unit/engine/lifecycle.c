@@ -161,9 +161,9 @@ static void test_orphans_die_with_process_1(Fixture *fixture, G_GNUC_UNUSED cons
 }
 
 /* Leaves a worker running, with no engine. */
-static Process abandon_worker(Fixture *fixture)
+static Process abandon_worker(Fixture *fixture, const char *script)
 {
-    start(fixture, PRELUDE "note init $$; exec sleep 1000");
+    start(fixture, script);
     expect(fixture, "started");
     Process init = await_noted(fixture, "init");
     engine_close(fixture->engine);
@@ -172,7 +172,7 @@ static Process abandon_worker(Fixture *fixture)
 
 static void test_the_next_server_adopts(Fixture *fixture, G_GNUC_UNUSED const void *data)
 {
-    g_auto(Process) init = abandon_worker(fixture);
+    g_auto(Process) init = abandon_worker(fixture, PRELUDE "note init $$; exec sleep 1000");
     g_assert_cmpuint(open_engine(fixture), ==, 1);
     expect(fixture, "started");
     engine_close(fixture->engine);
@@ -186,14 +186,28 @@ static void test_the_next_server_adopts(Fixture *fixture, G_GNUC_UNUSED const vo
     g_assert_cmpuint(open_engine(fixture), ==, 0);
 }
 
-static void test_half_made_is_cleared(Fixture *fixture, G_GNUC_UNUSED const void *data)
+static void expect_half_made_to_be_cleared(Fixture *fixture, const char *script)
 {
-    g_auto(Process) init = abandon_worker(fixture);
+    g_auto(Process) init = abandon_worker(fixture, script);
     g_autofree char *record = scratch_path(fixture->scratch, "containers/1-1-0/started.json");
     g_assert_no_errno(unlink(record));
     g_assert_cmpuint(open_engine(fixture), ==, 0);
     g_assert_true(process_wait(&init, 0));
     g_assert_false(scratch_has(fixture->scratch, "containers/1-1-0"));
+}
+
+static void test_half_made_is_cleared(Fixture *fixture, G_GNUC_UNUSED const void *data)
+{
+    expect_half_made_to_be_cleared(fixture, PRELUDE "note init $$; exec sleep 1000");
+}
+
+/* To a server that is not root, every launcher is like this. */
+static void test_half_made_may_hide_its_variables(Fixture *fixture, G_GNUC_UNUSED const void *data)
+{
+    scratch_write(fixture->scratch, "hide",
+                  "[ -z \"$BERTH_WORKER_MARK\" ] || exec env -i /bin/sh -c '. $0/hide' $0; " PRELUDE
+                  "note init $$; " IDLE);
+    expect_half_made_to_be_cleared(fixture, ". $0/hide");
 }
 
 /* The records name this very process, which would be killed if it were taken for the worker. */
@@ -253,6 +267,7 @@ int main(int argc, char **argv)
         {"/lifecycle/orphans", test_orphans_die_with_process_1},
         {"/lifecycle/adoption", test_the_next_server_adopts},
         {"/lifecycle/half-made", test_half_made_is_cleared},
+        {"/lifecycle/half-made-hidden", test_half_made_may_hide_its_variables},
         {"/lifecycle/reused-pid", test_a_reused_pid_is_not_adopted},
         {"/lifecycle/images", test_images_are_refused},
     };
