@@ -288,6 +288,7 @@ class Site:
 
     def launcher_pid(self):
         """Of the site's one running job."""
+        require(os.geteuid() == 0, "root, to look into a launcher")
         programs = list(self.agent_folder().glob("workers/*/kit/berth-launcher"))
         for process in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
@@ -296,6 +297,7 @@ class Site:
         raise AssertionError("no launcher is running")
 
     def add_user(self, name, **fields):
+        require(os.geteuid() == 0, "root, to keep users apart")
         self.admin.api("POST", "/users", {"name": name, **fields})
         return User(self, name, self.admin.api("POST", "/tokens", {"user": name}).json["token"])
 

@@ -198,7 +198,12 @@ def test_cards_are_read_attributed_and_found_sick(make_site, tmp_path):
 
 
 def check_top(admin, job, node):
-    page = admin.berth("top").stdout
+    def whole_page():
+        """A sample goes without the cards if their readings are late."""
+        page = admin.berth("top").stdout
+        return all(part in page for part in ("off the bus", "held but idle", "40%")) and page
+
+    page = wait_until(whole_page, "every card's readings")
     assert "2.5 of 4 GPUs held" in page and "wide 宽" in page and "\x1b" not in page
     assert page.index("fallen off the bus") < page.index("held but idle") < page.index("40%")
     assert admin.json("top")["nodes"][0]["name"] == node

@@ -119,7 +119,7 @@ def test_a_schedule_makes_copies_and_shows_a_failure(ann):
 
 
 @pytest.mark.local_only("mounts a file system")
-def test_a_full_second_location_spoils_no_earlier_copy(make_site, tmp_path):
+def test_a_full_second_location_spoils_no_earlier_copy(may_mount, make_site, tmp_path):
     with own_disk(tmp_path / "copies", options="size=256k") as disk:
         admin = make_site(containers=False, config={"volume_copies": str(disk)}).admin
         home = Volume(admin, "home")
