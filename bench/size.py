@@ -8,6 +8,7 @@ import re
 import socket
 import sqlite3
 import statistics
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from scene import PORT, Scene, isolate, scene
 from systems import await_true
 
 JOBS, USERS, STREAMS = 100_000, 100, 100
+GREEDY_CONNECTIONS = 100
 YEAR_MS = 365 * 86_400_000
 # A member's requests, and then an administrator's.
 OWN = ("/jobs", "/jobs?state=failed", "/jobs?name=run-2", "/usage?since=30d", "/slurm/jobs")
@@ -109,6 +111,27 @@ def measure_streams(site: Scene, count: int) -> Figures:
         }
 
 
+def beside_a_greedy_user(site: Scene, token: str) -> float:
+    """The administrator searches all jobs, on so many connections at once and without pause."""
+
+    def search() -> None:
+        while not is_over.is_set():
+            with contextlib.suppress(RuntimeError):  # Its own searches may be refused.
+                site.fetch("GET", "/jobs?search=none-such", None, "")
+
+    is_over = threading.Event()
+    searches = [threading.Thread(target=search) for _ in range(GREEDY_CONNECTIONS)]
+    for each in searches:
+        each.start()
+    time.sleep(1)
+    try:
+        return request_ms(site, "/jobs", token)
+    finally:
+        is_over.set()
+        for each in searches:
+            each.join()
+
+
 def measure(factor: int) -> Figures:
     with scene() as site:
         fill(site, JOBS * factor, USERS * factor)
@@ -116,6 +139,7 @@ def measure(factor: int) -> Figures:
         member = site.api("POST", "/tokens", {"user": "user-1"})["token"]
         figures |= {f"A member's `{path}` (ms)": request_ms(site, path, member) for path in OWN}
         figures |= {f"`{path}` (ms)": request_ms(site, path) for path in ALL}
+        figures["A member's `/jobs` beside a greedy user (ms)"] = beside_a_greedy_user(site, member)
         submit = {"command": "true", "begin": "1d"}
         times = (time_ms(lambda: site.api("POST", "/jobs", submit)) for _ in range(21))
         figures["A submission (ms)"] = statistics.median(times)

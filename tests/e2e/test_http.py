@@ -167,6 +167,8 @@ def test_nobody_can_keep_all_the_connections(site):
     with hoard(site, 1600, unfinished("/jobs", ada.token)):
         wait_until(lambda: ada.api("GET", "/info", status=any).status == 429, "her limit")
         site.admin.api("GET", "/info")
+        ask = f"GET /v2/ HTTP/1.0\r\nAuthorization: Bearer {ada.token}\r\n\r\n"
+        assert b"user ada has 1500 requests" in exchange(site, ask.encode(), tls=False)
     wait_until(lambda: ada.api("GET", "/info", status=any).status == 200, "her calls to end")
     with hoard(site, 300, unfinished("/login", "")):
         wait_until(lambda: ada.api("POST", "/login", {}, any).status == 429, "the address's limit")

@@ -7,6 +7,7 @@
 #include "base/fields.h"
 #include "http/server/server.h"
 #include "server/accounts/actor.h"
+#include "server/api/crowd.h"
 #include "server/server.h"
 
 typedef struct {
@@ -14,8 +15,8 @@ typedef struct {
     HttpRequest *http;
     const struct Route *route;
     Actor actor;
+    CrowdPlace place;
     char *agent_node;  /* That an agent's token proves, if it proves one. */
-    char *counted_as;  /* In the server's Crowd, if it is. */
     int64_t id;        /* The path's {id}. */
     int64_t made_id;   /* Of what it has made, for the audit log. Optional. */
     char *name;        /* Its other placeholder, decoded. */

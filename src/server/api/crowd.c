@@ -3,6 +3,11 @@
 #include "base/error.h"
 #include "base/lock.h"
 
+enum {
+    USERS_CALLS_MAX = 1500,
+    STRANGERS_CALLS_MAX = 200,
+};
+
 struct Crowd {
     GMutex lock;        /* Guards what follows. */
     GHashTable *counts; /* By client; none is 0. */
@@ -23,7 +28,7 @@ void crowd_free(Crowd *crowd)
     g_free(crowd);
 }
 
-bool crowd_enter(Crowd *crowd, const char *client, int most, GError **error)
+static bool admit(Crowd *crowd, const char *client, int most, CrowdPlace *place, GError **error)
 {
     LOCK(&crowd->lock);
     int *count = g_hash_table_lookup(crowd->counts, client);
@@ -36,11 +41,28 @@ bool crowd_enter(Crowd *crowd, const char *client, int most, GError **error)
                     most);
     }
     ++*count;
+    *place = (CrowdPlace){crowd, g_strdup(client)};
     return true;
 }
 
-void crowd_leave(Crowd *crowd, const char *client)
+bool crowd_admit_user(Crowd *crowd, const Actor *user, CrowdPlace *place, GError **error)
 {
+    g_autofree char *client = g_strconcat("user ", user->name, NULL);
+    return admit(crowd, client, USERS_CALLS_MAX, place, error);
+}
+
+bool crowd_admit_stranger(Crowd *crowd, const char *address, CrowdPlace *place, GError **error)
+{
+    return admit(crowd, address, STRANGERS_CALLS_MAX, place, error);
+}
+
+void crowd_leave(CrowdPlace *place)
+{
+    g_autofree char *client = g_steal_pointer(&place->client);
+    if (!client) {
+        return;
+    }
+    Crowd *crowd = place->crowd;
     LOCK(&crowd->lock);
     int *count = g_hash_table_lookup(crowd->counts, client);
     if (--*count == 0) {

@@ -2,14 +2,23 @@
  * connections. Safe from any thread. */
 #pragma once
 
+#include "server/accounts/actor.h"
+
 #include <glib.h>
-#include <stdbool.h>
 
 typedef struct Crowd Crowd;
+
+/* One open call. A zeroed one is not counted. */
+typedef struct {
+    Crowd *crowd;
+    char *client;
+} CrowdPlace;
 
 Crowd *crowd_new(void);
 void crowd_free(Crowd *crowd);
 
-/* Fails with ERROR_THROTTLED if `client` has `most` open already. */
-bool crowd_enter(Crowd *crowd, const char *client, int most, GError **error);
-void crowd_leave(Crowd *crowd, const char *client);
+/* These fail with ERROR_THROTTLED if the client has too many open already. */
+bool crowd_admit_user(Crowd *crowd, const Actor *user, CrowdPlace *place, GError **error);
+bool crowd_admit_stranger(Crowd *crowd, const char *address, CrowdPlace *place, GError **error);
+
+void crowd_leave(CrowdPlace *place);

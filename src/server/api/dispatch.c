@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 #include "http/servers.h"
-#include "server/api/crowd.h"
 #include "server/api/gate.h"
 #include "server/api/router.h"
 #include "server/api/routes.h"
@@ -19,18 +18,10 @@
 /* After a refusal in mid-body we read on this far, so that the client can be told why. */
 #define DISCARD_BYTES_MAX (64 * MIB)
 
-enum {
-    USERS_CALLS_MAX = 1500,
-    STRANGERS_CALLS_MAX = 200,
-};
-
 static void call_free(void *data)
 {
     Call *call = data;
-    if (call->counted_as) {
-        crowd_leave(call->server->crowd, call->counted_as);
-    }
-    g_free(call->counted_as);
+    crowd_leave(&call->place);
     g_free(call->name);
     g_free(call->agent_node);
     g_hash_table_unref(call->query);
@@ -84,18 +75,14 @@ static bool expect_body(Call *call, GError **error)
 static bool count_in(Call *call, GError **error)
 {
     const Server *server = call->server;
-    bool is_user = call->actor.user_id;
-    if (!is_user && call->route->body == BODY_NONE) {
+    if (call->actor.user_id) {
+        return crowd_admit_user(server->crowd, &call->actor, &call->place, error);
+    }
+    if (call->route->body == BODY_NONE) {
         return true;
     }
-    g_autofree char *client = is_user ? g_strconcat("user ", call->actor.name, NULL)
-                                      : proxies_client_of(server->config->proxies, call->http);
-    if (!crowd_enter(server->crowd, client, is_user ? USERS_CALLS_MAX : STRANGERS_CALLS_MAX,
-                     error)) {
-        return false;
-    }
-    call->counted_as = g_steal_pointer(&client);
-    return true;
+    g_autofree char *address = proxies_client_of(server->config->proxies, call->http);
+    return crowd_admit_stranger(server->crowd, address, &call->place, error);
 }
 
 static void refuse(Call *call, const GError *error)
@@ -160,9 +147,11 @@ static bool parse_body(Call *call, GError **error)
 static void on_end(HttpRequest *http, void *server G_GNUC_UNUSED)
 {
     Call *call = http_request_data(http);
+    db_read_on_behalf_of(call->actor.user_id);
     if (call->refusal || !parse_body(call, &call->refusal) || !audit_handle(call, &call->refusal)) {
         refuse(call, call->refusal);
     }
+    db_read_on_behalf_of(0);
 }
 
 const HttpHandler api_handler = {on_begin, on_body, on_end};

@@ -36,6 +36,7 @@ static void passage_free(void *data)
     target_clear(&passage->target);
     g_clear_pointer(&passage->origin, app_origin_free);
     g_clear_pointer(&passage->call.subscription, subscription_end);
+    crowd_leave(&passage->call.place);
     g_free(passage);
 }
 
@@ -106,7 +107,9 @@ static bool admit(Passage *passage, GError **error)
     if (g_str_equal(http_request_path(call->http), ENTRY_PATH)) {
         return entry_admit_browser(call, passage->origin, error);
     }
-    if (!entry_check(call, passage->origin, error) || !find_target(passage, error)) {
+    if (!entry_check(call, passage->origin, error) ||
+        !crowd_admit_user(call->server->crowd, &call->actor, &call->place, error) ||
+        !find_target(passage, error)) {
         return false;
     }
     if (target->holdup) {

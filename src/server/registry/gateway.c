@@ -159,6 +159,7 @@ static bool admit(RegistryRequest *request, GError **error)
     }
     g_auto(DbReader) reader = db_read(request->server->readers, error);
     if (!reader.db || !authenticate(reader.db, request, error) ||
+        !crowd_admit_user(request->server->crowd, &request->actor, &request->place, error) ||
         !images_are_available(request->server, error)) {
         return false;
     }
@@ -199,6 +200,7 @@ static void request_free(void *data)
     g_clear_pointer(&request->manifest, g_byte_array_unref);
     g_clear_pointer(&request->query, g_hash_table_unref);
     g_clear_error(&request->refusal);
+    crowd_leave(&request->place);
     g_free(request->subject);
     g_free(request->being_built);
     g_free(request);

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "http/client/exchange.h"
 #include "http/server/server.h"
+#include "server/api/crowd.h"
 #include "server/images/allowance.h"
 #include "server/server.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     HttpRequest *http;
     const struct Operation *endpoint;
     Actor actor;
+    CrowdPlace place;
     char *being_built;     /* The name of its image, if a build is asking. */
     Repository repository; /* On which the actor has the right that the endpoint needs. */
     char *subject;         /* The tag, the digest or the upload's id in the path. */

@@ -13,6 +13,7 @@ typedef struct {
     DbPool *readers;
     Writer *writer;
     GString *effects;
+    int reads;
 } Fixture;
 
 static Writer *start_writer(Fixture *fixture)
@@ -153,6 +154,43 @@ static void test_a_dump_loads_whole_or_not_at_all(Fixture *fixture, const void *
     }
 }
 
+static void *read_as_client_one(void *data)
+{
+    Fixture *fixture = data;
+    db_read_on_behalf_of(1);
+    count_visible(fixture);
+    g_atomic_int_inc(&fixture->reads);
+    return NULL;
+}
+
+static void test_a_greedy_reader_holds_up_only_itself(Fixture *fixture,
+                                                      const void *data G_GNUC_UNUSED)
+{
+    DbReader held[4];
+    GThread *waiting[8];
+    db_read_on_behalf_of(1);
+    for (size_t i = 0; i < G_N_ELEMENTS(held); i++) {
+        held[i] = db_read(fixture->readers, NULL);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(waiting); i++) {
+        waiting[i] = g_thread_new("greedy", read_as_client_one, fixture);
+    }
+    db_read_on_behalf_of(2);
+    for (int i = 0; i < 100; i++) {
+        g_assert_cmpuint(count_visible(fixture), ==, 0);
+    }
+    db_read_on_behalf_of(0);
+    g_assert_cmpint(g_atomic_int_get(&fixture->reads), ==, 0);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(held); i++) {
+        db_reader_return(&held[i]);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(waiting); i++) {
+        g_thread_join(waiting[i]);
+    }
+    g_assert_cmpint(fixture->reads, ==, G_N_ELEMENTS(waiting));
+}
+
 static void test_sql_is_rewritten_for_postgresql(Fixture *fixture G_GNUC_UNUSED,
                                                  const void *data G_GNUC_UNUSED)
 {
@@ -178,6 +216,7 @@ int main(int argc, char **argv)
         {"/migrations-run-once-and-all-or-none", test_migrations_run_once_and_all_or_none},
         {"/placeholders-go-by-number", test_placeholders_go_by_number},
         {"/a-dump-loads-whole-or-not-at-all", test_a_dump_loads_whole_or_not_at_all},
+        {"/a-greedy-reader-holds-up-only-itself", test_a_greedy_reader_holds_up_only_itself},
         {"/sql-is-rewritten-for-postgresql", test_sql_is_rewritten_for_postgresql},
     };
     g_test_init(&argc, &argv, NULL);
