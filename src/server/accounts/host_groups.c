@@ -2,13 +2,12 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "server/accounts/host_accounts.h"
 
 #include <grp.h>
-#include <pwd.h>
 
 enum {
     KEPT_MS = 2000,
-    ENTRY_BYTES = 16384,
 };
 
 typedef struct {
@@ -45,9 +44,8 @@ void host_groups_free(HostGroups *known)
 
 static GArray *ask_machine(Uid identity)
 {
-    char text[ENTRY_BYTES];
-    struct passwd entry, *account = NULL;
-    getpwuid_r(identity.uid, &entry, text, sizeof text, &account);
+    HostAccount storage;
+    const struct passwd *account = host_account_by_uid(&storage, identity.uid);
     gid_t found[UID_GROUPS_MAX];
     int count = account ? UID_GROUPS_MAX : 0;
     if (account) {

@@ -2,39 +2,17 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "server/accounts/host_accounts.h"
 #include "server/accounts/host_groups.h"
 #include "server/server.h"
 
-#include <errno.h>
-#include <grp.h>
-#include <pwd.h>
 #include <string.h>
 
 enum {
     /* Above login accounts and systemd's dynamic users, and below the subordinate ranges that
      * useradd gives out from 100000. */
     FIRST_ALLOCATED = 70000,
-    ENTRY_BYTES = 16384,
 };
-
-typedef struct {
-    struct passwd entry;
-    char text[ENTRY_BYTES];
-} HostAccount;
-
-static const struct passwd *account_by_name(HostAccount *storage, const char *name)
-{
-    struct passwd *found = NULL;
-    getpwnam_r(name, &storage->entry, storage->text, sizeof storage->text, &found);
-    return found;
-}
-
-static const struct passwd *account_by_uid(HostAccount *storage, uid_t uid)
-{
-    struct passwd *found = NULL;
-    getpwuid_r(uid, &storage->entry, storage->text, sizeof storage->text, &found);
-    return found;
-}
 
 static bool find_holder(Db *db, const char *name, int64_t uid, char **holder, GError **error)
 {
@@ -58,7 +36,7 @@ static bool allocate(Db *db, const char *name, Uid *chosen, GError **error)
         }
         HostAccount storage;
         uid_t uid = FIRST_ALLOCATED + number;
-        if (!holder && !account_by_uid(&storage, uid)) {
+        if (!holder && !host_account_by_uid(&storage, uid)) {
             *chosen = (Uid){uid, uid};
             return true;
         }
@@ -72,7 +50,7 @@ bool uid_choose(Db *db, const char *name, int64_t wanted, Uid *chosen, GError **
     }
     HostAccount storage;
     const struct passwd *account =
-        wanted ? account_by_uid(&storage, wanted) : account_by_name(&storage, name);
+        wanted ? host_account_by_uid(&storage, wanted) : host_account_by_name(&storage, name);
     if (!wanted && (!account || account->pw_uid == 0)) {
         return allocate(db, name, chosen, error);
     }
@@ -99,9 +77,7 @@ bool gid_allocate(Db *db, gid_t *gid, GError **error)
                     WITH(INT(unused.gid)), &is_taken, error)) {
             return false;
         }
-        char text[ENTRY_BYTES];
-        struct group entry, *found = NULL;
-        is_taken |= getgrgid_r(unused.gid, &entry, text, sizeof text, &found) == ERANGE || found;
+        is_taken |= host_has_gid(unused.gid);
         *gid = unused.gid;
     }
     return true;

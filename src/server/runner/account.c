@@ -1,9 +1,8 @@
 #include "server/runner/account.h"
 
+#include "server/accounts/host_accounts.h"
 #include "server/storage/home.h"
 #include "server/volumes/mounts.h"
-
-#include <grp.h>
 
 static void add_group(json_t *groups, gid_t gid, const char *name)
 {
@@ -13,11 +12,8 @@ static void add_group(json_t *groups, gid_t gid, const char *name)
 
 static void add_machines_group(json_t *groups, gid_t gid, const char *name_otherwise)
 {
-    char buffer[16384];
-    struct group entry;
-    struct group *found = NULL;
-    getgrgid_r(gid, &entry, buffer, sizeof buffer, &found);
-    add_group(groups, gid, found ? found->gr_name : name_otherwise);
+    g_autofree char *name = host_group_name(gid);
+    add_group(groups, gid, name ?: name_otherwise);
 }
 
 static void add_group_once(json_t *groups, gid_t gid)
