@@ -130,7 +130,6 @@ NvmlResult nvmlEventSetCreate(NvmlEventSet **set);
 NvmlResult nvmlDeviceRegisterEvents(NvmlDevice *device, unsigned long long types,
                                     NvmlEventSet *set);
 NvmlResult nvmlEventSetWait_v2(NvmlEventSet *set, NvmlEvent *event, unsigned timeout_ms);
-NvmlResult nvmlEventSetFree(NvmlEventSet *set);
 NvmlResult nvmlDeviceGetMigMode(NvmlDevice *device, unsigned *current, unsigned *pending);
 NvmlResult nvmlDeviceGetMaxMigDeviceCount(NvmlDevice *device, unsigned *count);
 NvmlResult nvmlDeviceGetMigDeviceHandleByIndex(NvmlDevice *device, unsigned index,

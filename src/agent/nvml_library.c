@@ -26,7 +26,6 @@ static bool find_functions(void *library, Nvml *nvml, GError **error)
     nvml->make_events = dlsym(library, "nvmlEventSetCreate");
     nvml->register_events = dlsym(library, "nvmlDeviceRegisterEvents");
     nvml->await_event = dlsym(library, "nvmlEventSetWait_v2");
-    nvml->free_events = dlsym(library, "nvmlEventSetFree");
     nvml->get_mig_mode = dlsym(library, "nvmlDeviceGetMigMode");
     nvml->get_instance_count = dlsym(library, "nvmlDeviceGetMaxMigDeviceCount");
     nvml->get_instance = dlsym(library, "nvmlDeviceGetMigDeviceHandleByIndex");

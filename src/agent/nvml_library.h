@@ -31,7 +31,6 @@ typedef struct {
     typeof(nvmlEventSetCreate) *make_events;
     typeof(nvmlDeviceRegisterEvents) *register_events;
     typeof(nvmlEventSetWait_v2) *await_event;
-    typeof(nvmlEventSetFree) *free_events;
     typeof(nvmlDeviceGetMigMode) *get_mig_mode;
     typeof(nvmlDeviceGetMaxMigDeviceCount) *get_instance_count;
     typeof(nvmlDeviceGetMigDeviceHandleByIndex) *get_instance;

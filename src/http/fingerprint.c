@@ -3,7 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
-guchar *certificate_decode(const char *pem, gsize *size)
+/* The DER of the first certificate in a PEM text, to be freed with g_free(); or NULL. */
+static guchar *certificate_decode(const char *pem, gsize *size)
 {
     static const char opening[] = "-----BEGIN CERTIFICATE-----";
     const char *start = strstr(pem, opening);

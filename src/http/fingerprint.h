@@ -3,9 +3,6 @@
 
 #include <glib.h>
 
-/* The DER of the first certificate in a PEM text, to be freed with g_free(); or NULL. */
-guchar *certificate_decode(const char *pem, gsize *size);
-
 /* The SHA-256 of the first certificate in a PEM text, as "AB:CD:...", or NULL if it holds none. */
 char *certificate_fingerprint(const char *pem);
 

@@ -108,13 +108,3 @@ bool job_choice_covers(const JobChoice *choice, int64_t id, int64_t array_id, in
     return choice->job == array_id &&
            bsearch(&task, indexes->data, indexes->len, sizeof(int), by_index);
 }
-
-bool job_choices_cover(const GArray *choices, int64_t id, int64_t array_id, int task)
-{
-    for (guint i = 0; i < choices->len; i++) {
-        if (job_choice_covers(&g_array_index(choices, JobChoice, i), id, array_id, task)) {
-            return true;
-        }
-    }
-    return false;
-}

@@ -17,4 +17,3 @@ char *job_choices_format(const GArray *choices);
 
 /* `array_id` is 0 for a job of no array. */
 bool job_choice_covers(const JobChoice *choice, int64_t id, int64_t array_id, int task);
-bool job_choices_cover(const GArray *choices, int64_t id, int64_t array_id, int task);

@@ -46,7 +46,8 @@ static const State *find(const char *word)
     return state;
 }
 
-const char *slurm_state_find(const char *word)
+/* The long name for a long or a short one in any case, such as "PENDING" for "pd"; or NULL. */
+static const char *slurm_state_find(const char *word)
 {
     return find(word)->name;
 }

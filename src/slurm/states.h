@@ -4,9 +4,6 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* The long name for a long or a short one in any case, such as "PENDING" for "pd"; or NULL. */
-const char *slurm_state_find(const char *word);
-
 /* The next two take a long name. */
 const char *slurm_state_code(const char *name);
 bool slurm_state_is_final(const char *name);

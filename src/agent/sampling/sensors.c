@@ -34,7 +34,7 @@ Sensors *sensors_open(GError **error)
     }
     NvmlEventSet *events = NULL;
     bool has_events = nvml->make_events && nvml->register_events && nvml->await_event &&
-                      nvml->free_events && nvml->make_events(&events) == NVML_SUCCESS;
+                      nvml->make_events(&events) == NVML_SUCCESS;
     Sensors *sensors = g_new(Sensors, 1);
     *sensors =
         (Sensors){g_steal_pointer(&nvml), has_events ? events : NULL, count, g_new0(Card, count)};
@@ -213,14 +213,4 @@ json_t *sensors_read(Sensors *sensors)
         }
     }
     return cards;
-}
-
-void sensors_close(Sensors *sensors)
-{
-    if (sensors->events) {
-        sensors->nvml->free_events(sensors->events);
-    }
-    nvml_close(sensors->nvml);
-    g_free(sensors->cards);
-    g_free(sensors);
 }

@@ -6,12 +6,9 @@
 
 typedef struct Sensors Sensors;
 
-/* On a machine without the library this is NULL, with no error. */
+/* On a machine without the library this is NULL, with no error. It is never closed. */
 Sensors *sensors_open(GError **error);
 
 /* An array with a reading for each card and MIG instance, plus its `id`, its `index`, any
  * `problem`, and the `fault` by which the server judges it. */
 json_t *sensors_read(Sensors *sensors);
-
-void sensors_close(Sensors *sensors);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sensors, sensors_close)

@@ -53,7 +53,7 @@ bool checkpoint_require_complete(Rows *checkpoint, GError **error)
                 rows_text(checkpoint, "problem") ?: "it is still being saved");
 }
 
-bool checkpoint_discard_part(Txn *txn, int64_t job, const char *folder, GError **error)
+static bool checkpoint_discard_part(Txn *txn, int64_t job, const char *folder, GError **error)
 {
     g_autofree char *path = g_strdup_printf("checkpoints/%" PRId64 "/%s", job, folder);
     return janitor_discard(txn, path, error);

@@ -29,9 +29,6 @@ bool checkpoint_require_complete(Rows *checkpoint, GError **error);
 bool checkpoint_discard_files(Txn *txn, int64_t id, GError **error);
 bool checkpoint_remove(Txn *txn, int64_t id, GError **error);
 
-/* The same for one folder, which no row need name. */
-bool checkpoint_discard_part(Txn *txn, int64_t job, const char *folder, GError **error);
-
 /* Removes what is older than the last few that the job keeps, unless it is pinned or in use. */
 bool checkpoints_rotate(Txn *txn, const Job *job, GError **error);
 

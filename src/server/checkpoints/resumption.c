@@ -67,7 +67,8 @@ static int choose_verifier(int rank, const char *node, const Placement *placemen
     return rank % placement->count;
 }
 
-void resumption_assign_verifiers(json_t *parts, const Placement *placement)
+/* Sets `verifier` in each of the parts, which have `rank` and `node`. Pure. */
+static void resumption_assign_verifiers(json_t *parts, const Placement *placement)
 {
     for (size_t i = 0; i < json_array_size(parts); i++) {
         json_t *part = json_array_get(parts, i);

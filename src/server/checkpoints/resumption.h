@@ -20,9 +20,6 @@ bool resumption_fix(Txn *txn, const Job *job, GError **error);
  * `attempt`; or null. */
 json_t *resumption_load(Db *db, const Job *job, GError **error);
 
-/* Sets `verifier` in each of the parts, which have `rank` and `node`. Pure. */
-void resumption_assign_verifiers(json_t *parts, const Placement *placement);
-
 /* The checkpoint that the attempt resumes from has been found damaged, so the attempt makes way for
  * one that resumes from the checkpoint before. */
 bool resumption_condemn(Txn *txn, WorkerId worker, const char *problem, GError **error);

@@ -5,7 +5,7 @@
 #include "server/nodes/inventory.h"
 #include "server/nodes/nodes.h"
 
-void subject_clear(Subject *subject)
+static void subject_clear(Subject *subject)
 {
     g_free(subject->node);
     g_strfreev(subject->cards);

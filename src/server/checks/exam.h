@@ -60,6 +60,5 @@ bool exam_goes_on(Exam *exam);
 /* Those with a worker of any other job. */
 GHashTable *nodes_with_other_jobs(Server *server, int64_t job, GError **error);
 
-void subject_clear(Subject *subject);
 void exam_free(Exam *exam);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Exam, exam_free)

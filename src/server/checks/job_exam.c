@@ -14,7 +14,8 @@ enum {
     PAUSE_MS = 1000,
 };
 
-bool exam_job_is_as_it_was(const Exam *exam)
+/* Whether the job is still in the state and the attempt in which the exam found it. */
+static bool exam_job_is_as_it_was(const Exam *exam)
 {
     const Job *job = exam->job;
     g_autoptr(Rows) row =

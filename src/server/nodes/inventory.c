@@ -81,15 +81,6 @@ json_t *inventory_of_engine_node(const PlacesSource *source, const Simulation *s
     return inventory_new(like_hello, simulation);
 }
 
-Resources inventory_size(const json_t *inventory)
-{
-    return (Resources){
-        .cpu_milli = json_get_integer(inventory, "cpu_milli"),
-        .memory_bytes = json_get_integer(inventory, "memory_bytes"),
-        .gpu_milli = (int64_t)json_array_size(json_object_get(inventory, "gpus")) * 1000,
-    };
-}
-
 GStrv inventory_gpu_ids(const json_t *inventory)
 {
     const json_t *gpus = json_object_get(inventory, "gpus");

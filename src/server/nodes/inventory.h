@@ -15,7 +15,6 @@ json_t *inventory_new(const json_t *hello, const Simulation *simulation);
 /* The same from the engine's word. */
 json_t *inventory_of_engine_node(const PlacesSource *source, const Simulation *simulation);
 
-Resources inventory_size(const json_t *inventory);
 GStrv inventory_gpu_ids(const json_t *inventory);
 
 /* Borrowed, or NULL. */

@@ -81,7 +81,8 @@ static json_t *rounded(double value, double steps)
     return json_real(round(value * steps) / steps);
 }
 
-json_t *exposure_to_json(double exposure, int64_t unit)
+/* An amount times milliseconds as hours of `unit`, to nine decimals. */
+static json_t *exposure_to_json(double exposure, int64_t unit)
 {
     return rounded(exposure / (double)unit / HOUR_MS, 1e9);
 }

@@ -27,8 +27,5 @@ double tally_idle(const Tally *tally, Resource resource);
 
 json_t *tally_to_json(const Tally *tally);
 
-/* An amount times milliseconds as hours of `unit`, to nine decimals. */
-json_t *exposure_to_json(double exposure, int64_t unit);
-
 void tally_clear(Tally *tally);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tally, tally_clear)

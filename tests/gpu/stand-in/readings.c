@@ -191,9 +191,3 @@ NvmlResult nvmlEventSetWait_v2(NvmlEventSet *set, NvmlEvent *event,
     }
     return NVML_ERROR_TIMEOUT;
 }
-
-NvmlResult nvmlEventSetFree(NvmlEventSet *set)
-{
-    free(set);
-    return NVML_SUCCESS;
-}

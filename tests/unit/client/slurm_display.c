@@ -120,10 +120,11 @@ static void test_lists_of_jobs(void)
         assert_text(choices ? job_choices_format(choices) : NULL, cases[i][1]);
     }
     g_autoptr(GArray) choices = job_choices_parse("12,20_[0,7]", NULL);
-    g_assert_true(job_choices_cover(choices, 14, 12, 9));
-    g_assert_true(job_choices_cover(choices, 27, 20, 7));
-    g_assert_false(job_choices_cover(choices, 21, 20, 1));
-    g_assert_false(job_choices_cover(choices, 20, 0, 0));
+    const JobChoice *each = (JobChoice *)choices->data;
+    g_assert_true(job_choice_covers(&each[0], 14, 12, 9));
+    g_assert_true(job_choice_covers(&each[1], 27, 20, 7));
+    g_assert_false(job_choice_covers(&each[1], 21, 20, 1));
+    g_assert_false(job_choice_covers(&each[1], 20, 0, 0));
 }
 
 static void test_states(void)
