@@ -185,9 +185,16 @@ static json_t *read_alias(Reader *reader, const yaml_event_t *event, GError **er
 
 static json_t *read_node(Reader *reader, const yaml_event_t *event, int depth, GError **error)
 {
-    if (depth > DEPTH_MAX || reader->nodes > NODES_MAX || reader->text_bytes > TEXT_BYTES_MAX) {
-        error_set(error, ERROR_INVALID, "line %d: the document is nested too deeply or too large",
-                  line_of(event));
+    if (depth > DEPTH_MAX) {
+        error_set(error, ERROR_INVALID, "line %d: nested too deeply; the limit is %d levels",
+                  line_of(event), DEPTH_MAX);
+        return NULL;
+    }
+    if (reader->nodes > NODES_MAX || reader->text_bytes > TEXT_BYTES_MAX) {
+        error_set(error, ERROR_INVALID,
+                  "line %d: the document is too large; the limit is %d values and %d MiB, with "
+                  "aliases expanded",
+                  line_of(event), NODES_MAX, TEXT_BYTES_MAX >> 20);
         return NULL;
     }
     size_t nodes_before = reader->nodes++, bytes_before = reader->text_bytes;

@@ -235,7 +235,8 @@ static bool on_body(HttpRequest *http, const void *piece, size_t size, void *ser
     if (!request->manifest) {
         registry_pass_chunk(request, piece, size, &request->refusal);
     } else if (request->received_bytes > MANIFEST_BYTES_MAX) {
-        error_set(&request->refusal, ERROR_TOO_LARGE, "the manifest is too large");
+        error_set(&request->refusal, ERROR_TOO_LARGE,
+                  "the manifest is larger than the limit of %d MiB", MANIFEST_BYTES_MAX >> 20);
     } else {
         g_byte_array_append(request->manifest, piece, size);
     }

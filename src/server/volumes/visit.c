@@ -93,8 +93,13 @@ char *path_in_volume(const char *given, GError **error)
         g_string_append_printf(path, "%s%s", path->len ? "/" : "", *name);
         const char *problem = g_str_equal(*name, "..") ? "has \"..\"; give it from the volume's top"
                               : strlen(*name) > NAME_MAX ? "has a name of more than 255 bytes"
-                              : ++depth > DEPTH_MAX || path->len >= PATH_MAX ? "is too long"
-                                                                             : NULL;
+                              : path->len >= PATH_MAX    ? "is longer than 4,095 bytes"
+                                                         : NULL;
+        if (++depth > DEPTH_MAX) {
+            error_set(error, ERROR_INVALID, "the path %.200s is more than %d deep", given,
+                      DEPTH_MAX);
+            return NULL;
+        }
         if (problem) {
             error_set(error, ERROR_INVALID, "the path %.200s %s", given, problem);
             return NULL;
