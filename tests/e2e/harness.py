@@ -49,7 +49,7 @@ def wait_until(condition, what="a condition", timeout=60, pause=0.01):
 
 def base_environment():
     """Nothing of the caller's leaks in but what the sanitizers need."""
-    kept = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+    kept = {k: v for k, v in os.environ.items() if k.endswith("SAN_OPTIONS") or k == "G_SLICE"}
     return {"PATH": PATH, "LANG": "C.UTF-8", **kept}
 
 
