@@ -1,24 +1,26 @@
-fuzz_targets = files('dataset_manifest.c', 'image_manifest.c', 'job_spec.c', 'labels.c', 'main.c',
-                     'node.c', 'slurm.c', 'sweep.c', 'texts.c')
+fuzz_targets = files('dataset_manifest.c', 'image_manifest.c', 'job_spec.c', 'labels.c', 'link.c',
+                     'main.c', 'node.c', 'output.c', 'peers.c', 'slurm.c', 'sweep.c', 'texts.c',
+                     '../unit/node/pair.c')
 
 # These are compiled again, to show libFuzzer its way. All else is the server's own.
 parsers = {
   'base': ['clock', 'csv_reader', 'document', 'fields', 'units', 'worker_id', 'yaml_json'],
   'checkpoint': ['contents'],
-  'dataset': ['manifest'],
+  'dataset': ['manifest', 's3_page', 'source'],
   'engine/image': ['manifest'],
-  'http': ['range'],
-  'server': ['diagnosis/condition', 'images/reference', 'sweeps/space', 'usage/calendar'],
+  'http': ['range', 'relay/upstream'],
+  'server': ['diagnosis/condition', 'images/reference', 'monitor/blocks', 'progress/number_line',
+             'ssh/files/sftp_packet', 'sweeps/space', 'usage/calendar'],
   'server/labelling/formats': ['class_table', 'coco', 'format', 'image_header', 'label_set',
                                'shape', 'shape_json', 'voc', 'yolo'],
   'slurm': ['array', 'binding', 'demand', 'dependency', 'export', 'format', 'hostlist',
             'job_choice', 'multi_prog', 'options', 'pattern', 'script', 'step', 'values'],
   'spec': ['blueprint', 'build', 'dataset', 'job_spec', 'mounts', 'parameters', 'public_key',
            'roles', 'slurm', 'values', 'variables', 'version_name', 'volume'],
-  'wire': ['frames', 'reading', 'receipt', 'record', 'stint'],
+  'wire': ['channel', 'frames', 'link', 'reading', 'receipt', 'record', 'stint'],
 }
 
-if get_option('b_sanitize') == 'none' or cc.get_id() != 'clang'
+if not get_option('b_sanitize').contains('address') or cc.get_id() != 'clang'
   # This shows them to the linters.
   static_library('fuzz-targets', fuzz_targets, dependencies: server_dep, build_by_default: false)
   subdir_done()
@@ -32,8 +34,9 @@ endforeach
 fuzz = executable('fuzz', fuzz_targets, dependencies: server_dep, c_args: '-fsanitize=fuzzer',
                   link_args: '-fsanitize=fuzzer')
 
-foreach name : ['amounts', 'checkpoint-contents', 'dataset-manifest', 'frames', 'image-header',
-                'image-manifest', 'job-spec', 'labels', 'pasted-text', 'sbatch', 'slurm-words',
+foreach name : ['amounts', 'app-answer', 'checkpoint-contents', 'dataset-manifest',
+                'dataset-source', 'frames', 'image-header', 'image-manifest', 'job-output',
+                'job-spec', 'labels', 'link', 'pasted-text', 'sbatch', 'sftp-packet', 'slurm-words',
                 'sweep', 'table']
   test('fuzz-' + name, find_program('run'), args: [name, '--brief'], depends: fuzz, timeout: 300,
        env: {'BERTH_BUILD': meson.project_build_root()})

@@ -15,7 +15,9 @@ Target fuzz_amounts, fuzz_table, fuzz_pasted_text;
 Target fuzz_job_spec, fuzz_sweep;
 Target fuzz_labels, fuzz_image_header;
 Target fuzz_sbatch, fuzz_slurm_words;
-Target fuzz_frames, fuzz_checkpoint_contents;
+Target fuzz_app_answer, fuzz_dataset_source, fuzz_sftp_packet;
+Target fuzz_job_output;
+Target fuzz_link, fuzz_frames, fuzz_checkpoint_contents;
 Target fuzz_dataset_manifest, fuzz_image_manifest;
 
 #define SCRATCH_FILES 4

@@ -3,6 +3,7 @@
 #include "base/csv_reader.h"
 #include "base/units.h"
 #include "base/worker_id.h"
+#include "http/client/url.h"
 #include "http/range.h"
 #include "server/diagnosis/condition.h"
 #include "server/images/reference.h"
@@ -72,5 +73,7 @@ void fuzz_pasted_text(Input input)
     g_assert_cmpstr(again, ==, reference);
     ImageName name;
     g_assert_true(!image_name_parse(input.bytes, &name, NULL) || !strstr(name.path, ".."));
+    g_autoptr(ServerUrl) url = server_url_parse(input.bytes, NULL);
+    g_assert_true(!url || url->secure || url->loopback);
     condition_parse(input.bytes, &(Condition){0}, NULL);
 }
