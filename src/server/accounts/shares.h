@@ -10,8 +10,8 @@ typedef struct {
     const char *open, *remove, *add, *list;
 } ShareTable;
 
-/* `things` has the column public_level, and `shares` has `key`, user_id, group_id and level. The
- * rest are the names of the levels above "none". */
+/* `shares` has the columns `key`, user_id, group_id and level. A share with everybody is the column
+ * public_level of `things`. The rest are the names of the levels above "none". */
 #define SHARE_TABLE(things, shares, key, ...)                                                      \
     {                                                                                              \
         .levels = (const char *const[]){"none", __VA_ARGS__, NULL},                                \
@@ -24,7 +24,23 @@ typedef struct {
                 " WHERE " key " = $1 ORDER BY coalesce(u.name, g.name)",                           \
     }
 
-/* Inside a Change. The request has `access`, and one of `user`, `group` and `public`. */
+/* With one of a user, a group and everybody. */
+typedef struct {
+    char *user, *group;
+    bool with_everybody;
+    int level;
+} Share;
+
+/* The request has `access`, and one of `user`, `group` and `public`. Clear *share either way. */
+bool share_read(const ShareTable *table, const Document *request, Share *share, GError **error);
+
+/* Inside a Change. It replaces any earlier share with the same party. */
+bool share_store(Db *db, const ShareTable *table, int64_t id, const Share *share, GError **error);
+
+void share_clear(Share *share);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Share, share_clear)
+
+/* Reads one and stores it. */
 bool shares_amend(Db *db, const ShareTable *table, int64_t id, const Document *request,
                   GError **error);
 

@@ -7,6 +7,9 @@
 
 const char *const dataset_access_names[] = {"none", "use", "download", "own", NULL};
 
+const ShareTable dataset_shares =
+    SHARE_TABLE("datasets", "dataset_shares", "dataset_id", "use", "download");
+
 Rows *dataset_find_row(Db *db, const Actor *actor, const char *name, GError **error)
 {
     return db_query_one(db, DATASET_SELECT("$2") " WHERE d.name = $1",

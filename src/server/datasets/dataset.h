@@ -2,6 +2,7 @@
  * see that a dataset exists, or nobody could ask for it. */
 #pragma once
 
+#include "server/accounts/shares.h"
 #include "server/api/call.h"
 
 /* The numbers are stored. */
@@ -14,6 +15,8 @@ typedef enum {
 
 /* By DatasetAccess, and then NULL. */
 extern const char *const dataset_access_names[];
+
+extern const ShareTable dataset_shares;
 
 typedef struct {
     int64_t id, user_id, latest;

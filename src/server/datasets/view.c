@@ -84,9 +84,9 @@ static json_t *list_requests(Db *db, const Dataset *dataset, const Actor *actor,
 {
     g_autoptr(Rows) rows = db_query(
         db,
-        "SELECT r.*, u.name FROM dataset_requests r JOIN users u ON u.id = r.user_id WHERE "
-        "dataset_id = $1"
-        " AND (user_id = $2 OR ($3 = 1 AND declined = 0)) ORDER BY r.created_ms",
+        "SELECT r.*, u.name FROM dataset_requests r JOIN users u ON u.id = r.user_id"
+        " WHERE dataset_id = $1 AND (user_id = $2 OR ($3 = 1 AND declined = 0))"
+        " ORDER BY r.created_ms",
         WITH(INT(dataset->id), INT(actor->user_id), INT(dataset->access == DATASET_OWN)), error);
     json_t *requests = rows ? json_array() : NULL;
     while (rows && rows_next(rows)) {
@@ -102,20 +102,8 @@ static json_t *list_requests(Db *db, const Dataset *dataset, const Actor *actor,
 
 static json_t *list_shares(Db *db, const Dataset *dataset, GError **error)
 {
-    g_autoptr(Rows) rows = db_query(
-        db,
-        "SELECT s.level, u.name AS user_name, g.name AS group_name FROM dataset_shares s"
-        " LEFT JOIN users u ON u.id = s.user_id LEFT JOIN user_groups g ON g.id = s.group_id"
-        " WHERE dataset_id = $1 ORDER BY coalesce(u.name, g.name)",
-        WITH(INT(dataset->id)), error);
-    json_t *shares = rows ? json_array() : NULL;
-    while (rows && dataset->access == DATASET_OWN && rows_next(rows)) {
-        json_array_append_new(shares,
-                              json_pack("{ss? ss? ss}", "user", rows_text(rows, "user_name"),
-                                        "group", rows_text(rows, "group_name"), "access",
-                                        dataset_access_names[rows_integer(rows, "level")]));
-    }
-    return shares;
+    return dataset->access == DATASET_OWN ? shares_list(db, &dataset_shares, dataset->id, error)
+                                          : json_array();
 }
 
 static json_t *listing_to_json(const Server *server, const Dataset *dataset)

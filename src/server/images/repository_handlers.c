@@ -1,5 +1,4 @@
-#include "server/accounts/groups.h"
-#include "server/accounts/users.h"
+#include "server/accounts/shares.h"
 #include "server/api/page.h"
 #include "server/images/handlers.h"
 #include "server/images/repository.h"
@@ -19,31 +18,19 @@
 
 static const char *const right_names[] = {"none", "pull", "push", "own"};
 
-static json_t *list_shares(Db *db, int64_t repository, GError **error)
-{
-    g_autoptr(Rows) rows =
-        db_query(db,
-                 "SELECT u.name AS user_name, g.name AS group_name, s.level FROM image_shares s"
-                 " LEFT JOIN users u ON u.id = s.user_id LEFT JOIN user_groups g"
-                 " ON g.id = s.group_id WHERE repository_id = $1 ORDER BY coalesce(u.name, g.name)",
-                 WITH(INT(repository)), error);
-    json_t *shares = rows ? json_array() : NULL;
-    while (rows && rows_next(rows)) {
-        json_array_append_new(shares,
-                              json_pack("{ss? ss? ss}", "user", rows_text(rows, "user_name"),
-                                        "group", rows_text(rows, "group_name"), "access",
-                                        right_names[rows_integer(rows, "level")]));
-    }
-    return shares;
-}
+/* Only for users and groups: a repository is open to everybody by `is_public`, which has no level.
+ */
+static const ShareTable image_shares =
+    SHARE_TABLE("image_repositories", "image_shares", "repository_id", "pull", "push");
 
 /* Only its owners see whom it is shared with. */
 static json_t *repository_to_json(Db *db, Rows *row, void *data, GError **error)
 {
     const Actor *actor = data;
     Right right = actor->administrator ? RIGHT_OWN : (Right)rows_integer(row, "level");
-    json_t *shares =
-        right == RIGHT_OWN ? list_shares(db, rows_integer(row, "id"), error) : json_array();
+    json_t *shares = right == RIGHT_OWN
+                         ? shares_list(db, &image_shares, rows_integer(row, "id"), error)
+                         : json_array();
     return json_pack("{ss ss? ss? sb ss so sI sI so}", "name", rows_text(row, "name"), "user",
                      rows_text(row, "user_name"), "group", rows_text(row, "group_name"), "public",
                      (int)rows_integer(row, "is_public"), "access", right_names[right], "shares",
@@ -88,7 +75,7 @@ typedef struct {
 
 static bool read_access(const Field *field G_GNUC_UNUSED, json_t *value, void *slot, GError **error)
 {
-    return field_choose((const char *[]){"none", "pull", "push", NULL}, value, slot, error);
+    return field_choose(image_shares.levels, value, slot, error);
 }
 
 static const Field sharing_fields[] = {
@@ -99,41 +86,21 @@ static const Field sharing_fields[] = {
     {0},
 };
 
-/* `found` is the row of the user or of the group, which this takes over, or NULL after a failure.
- */
-static bool set_share(Db *db, int64_t repository, Rows *found, bool of_group, Right right,
-                      GError **error)
-{
-    g_autoptr(Rows) account = found;
-    int64_t id = account ? rows_integer(account, "id") : 0;
-    DbValue user = INT_IF(!of_group, id), group = INT_IF(of_group, id);
-    return account &&
-           db_run(db,
-                  "DELETE FROM image_shares"
-                  " WHERE repository_id = $1 AND (user_id = $2 OR group_id = $3)",
-                  WITH(INT(repository), user, group), error) &&
-           (right == RIGHT_NONE ||
-            db_run(db,
-                   "INSERT INTO image_shares (repository_id, user_id, group_id, level)"
-                   " VALUES ($1, $2, $3, $4)",
-                   WITH(INT(repository), user, group, INT(right)), error));
-}
-
 static bool share(Txn *txn, void *data, GError **error)
 {
     const Sharing *sharing = data;
     const Call *call = sharing->call;
     Db *db = txn->db;
+    const Share with_user = {.user = sharing->user, .level = sharing->access};
+    const Share with_group = {.group = sharing->group, .level = sharing->access};
     Repository found;
     live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     return repository_find_short(db, &call->actor, call->name, RIGHT_OWN, &found, error) &&
            (!json_has_value(call->body->root, "public") ||
             db_run(db, "UPDATE image_repositories SET is_public = $2 WHERE id = $1",
                    WITH(INT(found.id), INT(sharing->is_public)), error)) &&
-           (!sharing->user || set_share(db, found.id, user_find(db, sharing->user, error), false,
-                                        sharing->access, error)) &&
-           (!sharing->group || set_share(db, found.id, group_find(db, sharing->group, error), true,
-                                         sharing->access, error));
+           (!sharing->user || share_store(db, &image_shares, found.id, &with_user, error)) &&
+           (!sharing->group || share_store(db, &image_shares, found.id, &with_group, error));
 }
 
 bool change_repository(Call *call, GError **error)

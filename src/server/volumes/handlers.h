@@ -1,6 +1,7 @@
 /* The routes under /volumes. */
 #pragma once
 
+#include "server/accounts/shares.h"
 #include "server/api/call.h"
 #include "server/volumes/visit.h"
 
@@ -16,6 +17,8 @@ Handler list_volume_copies, list_copied_files;
 Handler copy_volume, restore_volume_copy, verify_volume_copy, remove_volume_copy;
 
 /* For those handlers: */
+
+extern const ShareTable volume_shares;
 
 bool call_reply_volume(Call *call, int status, const char *name, GError **error);
 

@@ -14,25 +14,6 @@
 
 static const char *const access_names[] = {"none", "read", "write", "own"};
 
-static json_t *list_shares(Db *db, int64_t volume_id, GError **error)
-{
-    g_autoptr(Rows) rows =
-        db_query(db,
-                 "SELECT u.name AS user_name, NULL AS group_name, level FROM volume_shares"
-                 " JOIN users u ON u.id = user_id WHERE volume_id = $1"
-                 " UNION ALL SELECT NULL, g.name, level FROM volume_shares"
-                 " JOIN user_groups g ON g.id = group_id WHERE volume_id = $1 ORDER BY 2, 1",
-                 WITH(INT(volume_id)), error);
-    json_t *shares = rows ? json_array() : NULL;
-    while (rows && rows_next(rows)) {
-        json_t *share = json_pack("{ss}", "access", access_names[rows_integer(rows, "level")]);
-        json_object_set_new(share, "user", json_text(rows_text(rows, "user_name")));
-        json_object_set_new(share, "group", json_text(rows_text(rows, "group_name")));
-        json_array_append_new(shares, share);
-    }
-    return shares;
-}
-
 static void add_usage(json_t *json, const Server *server, const Volume *volume, Rows *row)
 {
     Usage used = surveyor_usage(server->surveyor, volume);
@@ -63,8 +44,9 @@ static json_t *volume_to_json(Db *db, Rows *row, void *data, GError **error)
 {
     const Call *call = data;
     g_autoptr(Volume) volume = volume_from_row(call->server, row, &call->actor);
-    json_t *shares =
-        volume->access == VOLUME_OWN ? list_shares(db, volume->id, error) : json_array();
+    json_t *shares = volume->access == VOLUME_OWN
+                         ? shares_list(db, &volume_shares, volume->id, error)
+                         : json_array();
     if (!shares) {
         return NULL;
     }
