@@ -135,7 +135,7 @@ static bool open_engine(Server *server, GError **error)
     return server->engine && check_mode_suits_users(server, error);
 }
 
-static bool resume_work(Server *server, GError **error)
+static void make_parts(Server *server)
 {
     uint8_t throttle_key[THROTTLE_KEY_BYTES];
     randombytes_buf(throttle_key, sizeof throttle_key);
@@ -164,8 +164,15 @@ static bool resume_work(Server *server, GError **error)
     server->sentry = sentry_new(server);
     server->services = services_new(server);
     server->runner = runner_new(server);
-    server->janitor = janitor_start(server);
+    server->janitor = janitor_new(server);
     server->outbox = outbox_start(server);
+}
+
+/* Tells the parts what the database holds, and only then starts those that act on it. */
+static bool resume_work(Server *server, GError **error)
+{
+    make_parts(server);
+    janitor_start(server->janitor);
     if (!volumes_start(server, error) || !(server->nodes = nodes_open(server, error)) ||
         !writer_run(server->writer, rules_enact, NULL, error) ||
         !writer_run(server->writer, ledger_recall, NULL, error) ||
@@ -237,8 +244,9 @@ bool server_is_single_user(const Server *server)
     return !engine_info(server->engine)->isolated;
 }
 
-/* Whatever calls into a part ends before that part does. */
-void server_close(Server *server)
+/* Ends the waits and the long work, so that requests return, and then the requests. The writer
+ * still runs, since several of these store something on their way out. */
+static void stop_answering(Server *server)
 {
     if (server->watchers) {
         watchers_close(server->watchers);
@@ -277,16 +285,18 @@ void server_close(Server *server)
     g_clear_pointer(&server->ssh, ssh_service_free);
     g_clear_pointer(&server->importer, importer_free);
     g_clear_pointer(&server->directory, directory_stop);
-    if (server->writer) {
-        writer_stop(server->writer);
-    }
+}
+
+/* The parts that have threads or timers of their own, and what those alone use. */
+static void end_background_work(Server *server)
+{
     g_clear_handle_id(&server->time_zone_watch, g_source_remove);
     g_clear_pointer(&server->desk, desk_free);
     g_clear_pointer(&server->clinic, clinic_free);
     g_clear_pointer(&server->warden, warden_stop);
     g_clear_pointer(&server->alerts, alert_watch_stop);
     g_clear_pointer(&server->warner, warner_free);
-    g_clear_pointer(&server->janitor, janitor_stop);
+    g_clear_pointer(&server->janitor, janitor_free);
     g_clear_pointer(&server->outbox, outbox_stop);
     g_clear_pointer(&server->registry, registry_daemon_free);
     g_clear_pointer(&server->fetcher, image_fetcher_free);
@@ -306,6 +316,10 @@ void server_close(Server *server)
     g_clear_pointer(&server->logs, logs_free);
     g_clear_pointer(&server->progress, progress_free);
     g_clear_pointer(&server->nodes, nodes_free);
+}
+
+static void free_parts(Server *server)
+{
     g_clear_pointer(&server->writer, writer_free);
     g_clear_pointer(&server->services, services_free);
     volumes_free(server);
@@ -325,5 +339,17 @@ void server_close(Server *server)
     g_clear_pointer(&server->crowd, crowd_free);
     g_clear_pointer(&server->vault, vault_free);
     g_clear_pointer(&server->state, state_folder_close);
+}
+
+/* Whatever calls into a part ends before that part does. Any part may be missing, after a start
+ * that failed. */
+void server_close(Server *server)
+{
+    stop_answering(server);
+    if (server->writer) {
+        writer_stop(server->writer);
+    }
+    end_background_work(server);
+    free_parts(server);
     g_free(server);
 }

@@ -102,23 +102,27 @@ static void *work(void *data)
     return NULL;
 }
 
-Janitor *janitor_start(Server *server)
+Janitor *janitor_new(Server *server)
 {
     Janitor *janitor = g_new0(Janitor, 1);
     janitor->server = server;
     g_mutex_init(&janitor->lock);
     g_cond_init(&janitor->woken);
-    janitor->thread = g_thread_new("janitor", work, janitor);
     return janitor;
 }
 
-void janitor_stop(Janitor *janitor)
+void janitor_start(Janitor *janitor)
+{
+    janitor->thread = g_thread_new("janitor", work, janitor);
+}
+
+void janitor_free(Janitor *janitor)
 {
     g_mutex_lock(&janitor->lock);
     janitor->stopping = true;
     g_cond_signal(&janitor->woken);
     g_mutex_unlock(&janitor->lock);
-    g_thread_join(janitor->thread);
+    g_clear_pointer(&janitor->thread, g_thread_join);
     g_cond_clear(&janitor->woken);
     g_mutex_clear(&janitor->lock);
     g_free(janitor);

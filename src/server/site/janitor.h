@@ -5,8 +5,11 @@
 
 typedef struct Janitor Janitor;
 
-Janitor *janitor_start(Server *server);
-void janitor_stop(Janitor *janitor);
+Janitor *janitor_new(Server *server);
+
+/* Call once it is the server's, since the changes that its first sweep makes look for it there. */
+void janitor_start(Janitor *janitor);
+void janitor_free(Janitor *janitor);
 
 /* Has a path, absolute or under the state folder, deleted if the change commits, even across a
  * crash. */
