@@ -74,9 +74,7 @@ char *headers_for_app(const Server *server, const HttpRequest *request, const Ap
     if (cookies->len > 0) {
         g_string_append_printf(lines, "Cookie: %s\r\n", cookies->str);
     }
-    g_autofree char *client =
-        proxies_find_client(server->config->proxies, http_request_peer(request),
-                            http_request_header(request, "X-Forwarded-For"));
+    g_autofree char *client = proxies_client_of(server->config->proxies, request);
     g_string_append_printf(
         lines, "X-Forwarded-For: %.*s\r\nX-Forwarded-Host: %s\r\nX-Forwarded-Proto: %s\r\n%s",
         (int)strcspn(client, "/"), client, http_request_header(request, "Host") ?: "",

@@ -60,14 +60,9 @@ bool get_retention(Call *call, GError **error)
 
 static bool amend_rule(Txn *txn, void *changes, GError **error)
 {
-    g_autoptr(json_t) rule = rule_find_or_empty(txn->db, &rules_of_retention, RULE_NAME, error);
-    if (!rule) {
-        return false;
-    }
-    rule_amend(rule, changes);
     live_announce_after_commit(txn, TOPIC_POLICY);
     janitor_sweep_after_commit(txn);
-    return rule_store(txn->db, &rules_of_retention, RULE_NAME, rule, error);
+    return rule_amend_stored(txn->db, &rules_of_retention, RULE_NAME, changes, error);
 }
 
 bool change_retention(Call *call, GError **error)

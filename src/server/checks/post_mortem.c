@@ -80,7 +80,7 @@ static bool conclude(Txn *txn, void *data, GError **error)
 static void post_mortem_free(PostMortem *post_mortem)
 {
     job_unref(post_mortem->job);
-    g_free(post_mortem->ending.failure);
+    ending_clear(&post_mortem->ending);
     g_free(post_mortem->suspicion);
     g_clear_pointer(&post_mortem->exam, exam_free);
     g_clear_error(&post_mortem->failure);
@@ -121,8 +121,8 @@ bool checks_take_end(Server *server, Job *job, const Ending *ending, bool was_su
         return false;
     }
     PostMortem *post_mortem = g_new(PostMortem, 1);
-    *post_mortem = (PostMortem){job_ref(job), *ending, was_supplied, g_strdup(suspicion)};
-    post_mortem->ending.failure = g_strdup(ending->failure);
+    *post_mortem =
+        (PostMortem){job_ref(job), ending_copy(ending), was_supplied, g_strdup(suspicion)};
     examiners_add(server->examiners, hold, post_mortem);
     return true;
 }

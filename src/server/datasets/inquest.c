@@ -26,8 +26,7 @@ static void inquest_free(void *data)
 {
     Inquest *inquest = data;
     job_unref(inquest->job);
-    g_free(inquest->ending.failure);
-    g_free(inquest->ending.context);
+    ending_clear(&inquest->ending);
     g_free(inquest);
 }
 
@@ -119,16 +118,15 @@ Inquests *inquests_new(Server *server)
     return inquests;
 }
 
-static void open_inquest(Inquests *inquests, Job *job, bool has_ended, Ending ending)
+static void open_inquest(Inquests *inquests, Job *job, bool has_ended, const Ending *ending)
 {
-    ending.failure = g_strdup(ending.failure);
-    const Inquest inquest = {job_ref(job), has_ended, ending};
+    const Inquest inquest = {job_ref(job), has_ended, ending_copy(ending)};
     g_thread_pool_push(inquests->threads, g_memdup2(&inquest, sizeof inquest), NULL);
 }
 
 void inquest_into_running(Inquests *inquests, Job *job)
 {
-    open_inquest(inquests, job, false, (Ending){.exit_code = NO_EXIT_CODE});
+    open_inquest(inquests, job, false, &(Ending){.exit_code = NO_EXIT_CODE});
 }
 
 void inquest_into_end(Inquests *inquests, Job *job, const Ending *ending, bool was_supplied)
@@ -137,7 +135,7 @@ void inquest_into_end(Inquests *inquests, Job *job, const Ending *ending, bool w
         !job_uses_datasets(job)) {
         report_end(inquests->server, job_worker(job, 0), ending);
     } else {
-        open_inquest(inquests, job, true, *ending);
+        open_inquest(inquests, job, true, ending);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/lock.h"
 #include "base/units.h"
 #include "engine/image/registry.h"
 #include "server/api/upload.h"
@@ -86,7 +87,7 @@ static json_t *import_to_json(const Import *import)
 
 static bool advance(Import *import, ImportState state, GError **error)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&import->importer->lock);
+    LOCK(&import->importer->lock);
     import->state = state;
     return !import->cancelled || fail(error, ERROR_CONFLICT, "it was cancelled");
 }
@@ -196,7 +197,7 @@ static int tidy(Importer *importer, int64_t user_id)
 json_t *importer_begin(Importer *importer, const Actor *actor, const ImportOrder *order,
                        GError **error)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&importer->lock);
+    LOCK(&importer->lock);
     if (tidy(importer, actor->user_id) >= UNFINISHED_EACH_MAX) {
         error_set(error, ERROR_CONFLICT, "you have %d imports under way; wait for one to end",
                   UNFINISHED_EACH_MAX);
@@ -234,14 +235,14 @@ static Import *find(const Importer *importer, const Actor *actor, int64_t id, GE
 
 json_t *importer_find(Importer *importer, const Actor *actor, int64_t id, GError **error)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&importer->lock);
+    LOCK(&importer->lock);
     const Import *import = find(importer, actor, id, error);
     return import ? import_to_json(import) : NULL;
 }
 
 json_t *importer_list(Importer *importer, const Actor *actor)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&importer->lock);
+    LOCK(&importer->lock);
     json_t *items = json_array();
     for (guint i = importer->imports->len; i > 0; i--) {
         if (may_see(actor, importer->imports->pdata[i - 1])) {
@@ -253,7 +254,7 @@ json_t *importer_list(Importer *importer, const Actor *actor)
 
 bool importer_cancel(Importer *importer, const Actor *actor, int64_t id, GError **error)
 {
-    g_autoptr(GMutexLocker) held G_GNUC_UNUSED = g_mutex_locker_new(&importer->lock);
+    LOCK(&importer->lock);
     Import *import = find(importer, actor, id, error);
     if (import) {
         import->cancelled = true;

@@ -15,6 +15,20 @@ static Verdict failed(Cause cause, int exit_code, char *message)
     return (Verdict){JOB_FAILED, cause, exit_code, message};
 }
 
+Ending ending_copy(const Ending *ending)
+{
+    Ending copy = *ending;
+    copy.failure = g_strdup(ending->failure);
+    copy.context = g_strdup(ending->context);
+    return copy;
+}
+
+void ending_clear(Ending *ending)
+{
+    g_free(ending->failure);
+    g_free(ending->context);
+}
+
 bool ending_is_success(const Ending *ending)
 {
     return !ending->failure && !ending->signal && ending->exit_code == 0;

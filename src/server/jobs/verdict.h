@@ -23,6 +23,10 @@ typedef struct {
     char *message;
 } Verdict;
 
+/* The copy has texts of its own, which ending_clear() frees. */
+Ending ending_copy(const Ending *ending);
+void ending_clear(Ending *ending);
+
 bool ending_is_success(const Ending *ending);
 
 /* Whether it is stopping because one of its workers has failed. */

@@ -1,5 +1,6 @@
 #include "server/monitor/store.h"
 
+#include "base/bell.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/lock.h"
@@ -33,14 +34,13 @@ struct ReadingStore {
     char *folder;
     int64_t cap_bytes, write_interval_ms;
     GThread *thread;
+    Bell bell;
 
-    GMutex lock; /* Guards what follows. */
-    GCond woken;
+    GMutex lock;          /* Guards what follows. */
     GHashTable *entries;  /* By name. */
     GPtrArray *forgotten; /* Subjects whose files are still to go. */
     int64_t size_bytes;
     GError *trouble;
-    bool stopping;
 };
 
 static void entry_free(void *data)
@@ -93,7 +93,7 @@ void store_forget(ReadingStore *store, const char *subject)
 {
     LOCK(&store->lock);
     g_ptr_array_add(store->forgotten, g_strdup(subject));
-    g_cond_signal(&store->woken);
+    bell_ring(&store->bell);
 }
 
 static gboolean belongs_to(void *name, void *entry G_GNUC_UNUSED, void *subject)
@@ -198,23 +198,11 @@ static void survey(ReadingStore *store)
     store->size_bytes = size_bytes;
 }
 
-/* Returns false when it is time to stop. */
-static bool await_work(ReadingStore *store, int64_t due_ms)
-{
-    LOCK(&store->lock);
-    gint64 due_us =
-        g_get_monotonic_time() + (due_ms - clock_monotonic_ms()) * G_TIME_SPAN_MILLISECOND;
-    while (!store->stopping && store->forgotten->len == 0 &&
-           g_cond_wait_until(&store->woken, &store->lock, due_us)) {
-    }
-    return !store->stopping;
-}
-
 static void *work(void *data)
 {
     ReadingStore *store = data;
     int64_t write_at_ms = clock_monotonic_ms() + store->write_interval_ms, survey_at_ms = 0;
-    while (await_work(store, write_at_ms)) {
+    while (bell_wait(&store->bell, write_at_ms - clock_monotonic_ms())) {
         remove_forgotten(store);
         int64_t now_ms = clock_monotonic_ms();
         if (now_ms < write_at_ms) {
@@ -243,7 +231,7 @@ ReadingStore *store_start(const char *folder, int64_t cap_bytes, int64_t write_i
         .forgotten = g_ptr_array_new_with_free_func(g_free),
     };
     g_mutex_init(&store->lock);
-    g_cond_init(&store->woken);
+    bell_init(&store->bell);
     store->thread = g_thread_new("readings", work, store);
     return store;
 }
@@ -261,12 +249,9 @@ bool store_check(ReadingStore *store, int64_t *size_bytes, GError **error)
 
 void store_stop(ReadingStore *store)
 {
-    g_mutex_lock(&store->lock);
-    store->stopping = true;
-    g_cond_signal(&store->woken);
-    g_mutex_unlock(&store->lock);
+    bell_stop(&store->bell);
     g_thread_join(store->thread);
-    g_cond_clear(&store->woken);
+    bell_clear(&store->bell);
     g_mutex_clear(&store->lock);
     g_hash_table_unref(store->entries);
     g_ptr_array_unref(store->forgotten);

@@ -58,6 +58,17 @@ void rule_amend(json_t *rule, json_t *changes)
     }
 }
 
+bool rule_amend_stored(Db *db, const RuleKind *kind, const char *name, json_t *changes,
+                       GError **error)
+{
+    g_autoptr(json_t) rule = rule_find_or_empty(db, kind, name, error);
+    if (!rule) {
+        return false;
+    }
+    rule_amend(rule, changes);
+    return rule_store(db, kind, name, rule, error);
+}
+
 static json_t *stored_rule(Rows *row)
 {
     return json_loads(rows_text(row, "body"), 0, NULL);

@@ -20,6 +20,10 @@ bool rule_store(Db *db, const RuleKind *kind, const char *name, const json_t *ru
 /* Lays a request's keys over a rule. A null removes its key. */
 void rule_amend(json_t *rule, json_t *changes);
 
+/* The same for a stored rule, which is made if there is none. */
+bool rule_amend_stored(Db *db, const RuleKind *kind, const char *name, json_t *changes,
+                       GError **error);
+
 /* What policy_from_json() takes. */
 json_t *rules_to_json(const Server *server, Db *db, GError **error);
 

@@ -14,6 +14,7 @@
 #include "server/runner/runner.h"
 #include "server/runner/sharing.h"
 #include "server/runner/standing.h"
+#include "server/runner/start_message.h"
 
 #include <signal.h>
 
@@ -99,7 +100,7 @@ static void release_command(Member *member)
 {
     const Run *run = member->run;
     g_autoptr(GError) error = NULL;
-    json_t *start = launch_start_message(run, member->id.rank, member->prepared, &error);
+    json_t *start = start_message_compose(run, member->id.rank, member->prepared, &error);
     member->launcher_ready = false;
     if (start) {
         tell_agent(member, start);
@@ -365,5 +366,5 @@ void member_clear(Member *member)
     json_decref(member->prepared);
     g_free(member->addresses);
     json_decref(member->reach);
-    g_free(member->ending.failure);
+    ending_clear(&member->ending);
 }

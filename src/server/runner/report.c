@@ -22,8 +22,7 @@ struct Report {
 static void report_free(void *data)
 {
     Report *report = data;
-    g_free(report->ending.failure);
-    g_free(report->ending.context);
+    ending_clear(&report->ending);
     g_free(report->devices);
     g_free(report->progress);
     g_free(report->message);
@@ -41,8 +40,7 @@ static bool apply(Txn *txn, void *data, GError **error)
 
 static Report *report_copy(Report report)
 {
-    report.ending.failure = g_strdup(report.ending.failure);
-    report.ending.context = g_strdup(report.ending.context);
+    report.ending = ending_copy(&report.ending);
     report.message = g_strdup(report.message);
     report.devices = g_strdup(report.devices);
     report.note.addresses = g_strdup(report.note.addresses);

@@ -1,14 +1,8 @@
 /* Each pool's part of each node, from which sbatch works out how many nodes to ask for. */
 #include "sched/survey.h"
 #include "server/jobs/queue.h"
+#include "server/policy/amounts.h"
 #include "server/slurm/submitting.h"
-
-static json_t *amounts_to_json(Resources amounts)
-{
-    return json_pack("{so so sI}", "gpus", json_milli(amounts.gpu_milli), "cpus",
-                     json_milli(amounts.cpu_milli), "memory_bytes",
-                     (json_int_t)amounts.memory_bytes);
-}
 
 static void add_part(const PoolPart *part, void *items)
 {

@@ -66,14 +66,10 @@ static bool go_on_opening(Forward *forward)
 
 static void pass_input(Forward *forward)
 {
-    size_t size = 0;
-    const void *bytes = lane_input(&forward->lane, &size);
-    ssize_t count = bytes ? send(forward->fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL) : 0;
+    size_t count = lane_pass_input(&forward->lane, forward->fd);
     if (count > 0) {
         activity_note_traffic(forward->server->activity, forward->job->id, count);
     }
-    /* What nobody will read is dropped. */
-    lane_consume(&forward->lane, count >= 0 ? (size_t)count : errno == EAGAIN ? 0 : size);
     if (has_end_to_tell(forward)) {
         shutdown(forward->fd, SHUT_WR);
         forward->told_socket_end = true;

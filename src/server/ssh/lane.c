@@ -1,5 +1,8 @@
 #include "server/ssh/lane.h"
 
+#include <errno.h>
+#include <sys/socket.h>
+
 enum {
     /* Well above libssh's window, which it does not enforce. */
     UNREAD_BYTES_MAX = 8 << 20,
@@ -64,6 +67,15 @@ const void *lane_input(Lane *lane, size_t *size)
 void lane_consume(Lane *lane, size_t size)
 {
     lane->input_at += size;
+}
+
+size_t lane_pass_input(Lane *lane, int fd)
+{
+    size_t size = 0;
+    const void *bytes = lane_input(lane, &size);
+    ssize_t count = bytes ? send(fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL) : 0;
+    lane_consume(lane, count >= 0 ? (size_t)count : errno == EAGAIN ? 0 : size);
+    return (size_t)MAX(count, 0);
 }
 
 bool lane_has_input(const Lane *lane)

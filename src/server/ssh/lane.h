@@ -44,6 +44,10 @@ void lane_consume(Lane *lane, size_t size);
 bool lane_has_input(const Lane *lane);
 bool lane_input_has_ended(const Lane *lane);
 
+/* Sends a socket as much of the input as it takes now, and returns how much that was. What nobody
+ * will read is dropped. */
+size_t lane_pass_input(Lane *lane, int fd);
+
 /* Send only while the last piece has gone. */
 bool lane_is_flushed(const Lane *lane);
 void lane_send(Lane *lane, const void *bytes, size_t size, bool to_errors);

@@ -88,10 +88,7 @@ static int interest(const Lane *lane, struct pollfd *wanted)
 
 static void pass_input(Transfer *transfer)
 {
-    size_t size = 0;
-    const void *bytes = lane_input(&transfer->lane, &size);
-    ssize_t count = bytes ? send(transfer->fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL) : 0;
-    lane_consume(&transfer->lane, count >= 0 ? (size_t)count : errno == EAGAIN ? 0 : size);
+    lane_pass_input(&transfer->lane, transfer->fd);
     if (has_end_to_tell(transfer)) {
         shutdown(transfer->fd, SHUT_WR);
         transfer->told_end = true;

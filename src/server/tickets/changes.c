@@ -3,9 +3,9 @@
 #include "server/jobs/access.h"
 #include "server/jobs/view.h"
 #include "server/live/live.h"
+#include "server/logs/archive.h"
 #include "server/logs/last_lines.h"
 #include "server/notices/notice.h"
-#include "server/site/state_folder.h"
 #include "server/tickets/handlers.h"
 #include "server/tickets/ticket.h"
 #include "server/tickets/wish.h"
@@ -101,8 +101,7 @@ static bool gather_diagnostics(Form *form, GError **error)
     if (!events) {
         return false;
     }
-    g_autofree char *log =
-        state_path(call->server->state, "logs/%" PRId64 "/%d-0", job->id, job->attempt);
+    g_autofree char *log = log_path(call->server, job_worker(job, 0));
     g_autoptr(json_t) all =
         json_pack("{sO sO so}", "job", shown, "events", events, "last_lines", log_last_lines(log));
     form->diagnostics = json_encode(all);
