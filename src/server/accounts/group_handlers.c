@@ -96,7 +96,6 @@ static bool set_roles(Txn *txn, const GroupForm *form, GError **error)
     return true;
 }
 
-/* A null counts, and puts the key back to its default. */
 /* A null counts: it puts the key back to its default. */
 static bool is_changed(const GroupForm *form, const char *key)
 {

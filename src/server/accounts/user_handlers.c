@@ -162,10 +162,9 @@ static bool change_source(Txn *txn, const UserForm *form, int64_t id, GError **e
            (!(form->user.source && was_claimed) || user_revoke_all(txn, id, error)) &&
            (!form->user.source ||
             db_run(txn->db,
-                   "UPDATE users SET source = $2, subject = NULL, login = NULL, home = NULL, gids "
-                   "= NULL, "
-                   "password_hash ="
-                   " CASE WHEN $2 = 'local' THEN password_hash END WHERE id = $1",
+                   "UPDATE users SET source = $2, subject = NULL, login = NULL, home = NULL,"
+                   " gids = NULL, password_hash = CASE WHEN $2 = 'local' THEN password_hash END"
+                   " WHERE id = $1",
                    WITH(INT(id), TEXT(form->user.source)), error)) &&
            db_any(txn->db, "SELECT 1 FROM users WHERE id = $1 AND source <> 'local'", WITH(INT(id)),
                   &is_outsider, error) &&

@@ -169,10 +169,10 @@ static bool update(Txn *txn, void *data, GError **error)
     return dataset && (!form->owner || user_find_id(txn->db, form->owner, &owner_id, error)) &&
            (!form->sources || begin_listing(txn, dataset, form->sources, error)) &&
            db_run(txn->db,
-                  "UPDATE datasets SET description = nullif(coalesce($2, description), ''), tier = "
-                  "coalesce($3, tier),"
-                  " cache_bytes = coalesce($4, cache_bytes), pinned = coalesce($5, pinned),"
-                  " user_id = coalesce($6, user_id) WHERE id = $1",
+                  "UPDATE datasets SET description = nullif(coalesce($2, description), ''),"
+                  " tier = coalesce($3, tier), cache_bytes = coalesce($4, cache_bytes),"
+                  " pinned = coalesce($5, pinned), user_id = coalesce($6, user_id)"
+                  " WHERE id = $1",
                   WITH(INT(dataset->id), TEXT(form->description),
                        TEXT(form->tier == NOT_GIVEN ? NULL : tiers[form->tier]),
                        INT_IF(form->cache_bytes != NOT_GIVEN, form->cache_bytes),

@@ -37,17 +37,16 @@ static bool read_versions(Db *db, Demand *demand, GError **error)
 
 static bool read_needs(Db *db, Demand *demand, GError **error)
 {
-    g_autoptr(Rows) rows =
-        db_query(db,
-                 "SELECT j.id, j.attempt, j.state, j.queued_ms, j.placed_ms, j.hold, v.digest, "
-                 "(SELECT count(*)"
-                 " FROM job_events e WHERE e.job_id = j.id AND e.attempt = j.attempt AND e.kind = "
-                 "'dataset') AS told"
-                 " FROM jobs j JOIN job_datasets u ON u.job_id = j.id"
-                 " JOIN dataset_versions v ON v.dataset_id = u.dataset_id AND v.number = u.number"
-                 " WHERE j.state IN ('pending', 'starting', 'running', 'stopping') ORDER BY "
-                 "j.queued_ms, j.id",
-                 NULL, error);
+    g_autoptr(Rows) rows = db_query(
+        db,
+        "SELECT j.id, j.attempt, j.state, j.queued_ms, j.placed_ms, j.hold, v.digest,"
+        " (SELECT count(*) FROM job_events e WHERE e.job_id = j.id AND e.attempt = j.attempt"
+        " AND e.kind = 'dataset') AS told"
+        " FROM jobs j JOIN job_datasets u ON u.job_id = j.id"
+        " JOIN dataset_versions v ON v.dataset_id = u.dataset_id AND v.number = u.number"
+        " WHERE j.state IN ('pending', 'starting', 'running', 'stopping')"
+        " ORDER BY j.queued_ms, j.id",
+        NULL, error);
     while (rows && rows_next(rows)) {
         Need need = {
             .job_id = rows_integer(rows, "id"),

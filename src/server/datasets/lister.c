@@ -106,10 +106,10 @@ static bool record(Txn *txn, void *data, GError **error)
     datasets_changed(txn);
     return (!outcome->listing || add_version(txn, outcome->dataset_id, outcome->listing, error)) &&
            db_run(txn->db,
-                  "UPDATE datasets SET is_listing = 0, problem = $2, sources = coalesce((SELECT "
-                  "v.sources"
-                  " FROM dataset_versions v WHERE v.dataset_id = $1 AND v.number = "
-                  "datasets.latest), sources) WHERE id = $1",
+                  "UPDATE datasets SET is_listing = 0, problem = $2,"
+                  " sources = coalesce((SELECT v.sources FROM dataset_versions v"
+                  " WHERE v.dataset_id = $1 AND v.number = datasets.latest), sources)"
+                  " WHERE id = $1",
                   WITH(INT(outcome->dataset_id), TEXT(problem)), error);
 }
 

@@ -94,6 +94,7 @@ bool keeping_make_folder(Server *server, const Job *job, char **folder, GError *
     return true;
 }
 
+/* All that is beneath it too, for which it takes the whole file system. */
 static bool make_durable(const char *folder, GError **error)
 {
     auto_fd int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -1,9 +1,8 @@
 /* A job's record, and the only code that reads and writes its row.
  *
  * A Job is changed only inside the Change that loaded it. After the commit it is constant, and is
- * handed to everything that follows jobs: the queue, the runner, the fetcher, the warner, the
- * monitor and waiting clients. They are told what the job now is, not what happened to it, so
- * telling them twice is harmless. */
+ * handed to everything that follows jobs, such as the queue, the runner and waiting clients. They
+ * are told what the job now is, not what happened to it, so telling them twice is harmless. */
 #pragma once
 
 #include "base/worker_id.h"

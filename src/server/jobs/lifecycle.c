@@ -280,8 +280,8 @@ static bool limit_rejections(Txn *txn, const Job *job, Verdict *verdict, GError 
     }
     g_autoptr(Rows) earlier = db_query(
         txn->db,
-        "SELECT attempt FROM job_events WHERE job_id = $1 AND attempt > $2 AND kind = 'exited' AND "
-        "cause = $3",
+        "SELECT attempt FROM job_events WHERE job_id = $1 AND attempt > $2"
+        " AND kind = 'exited' AND cause = $3",
         WITH(INT(job->id), INT(job->attempt - REJECTIONS_MAX), TEXT(cause_name(verdict->cause))),
         error);
     if (earlier && rows_count(earlier) == REJECTIONS_MAX - 1) {

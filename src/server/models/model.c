@@ -14,7 +14,6 @@ ModelVersion *model_version_from_row(Rows *row)
     ModelVersion *version = g_new(ModelVersion, 1);
     *version = (ModelVersion){
         .id = rows_integer(row, "id"),
-        .model_id = rows_integer(row, "model_id"),
         .number = rows_integer(row, "number"),
         .name = g_strdup(rows_text(row, "name")),
         .framework = g_strdup(rows_text(row, "framework")),

@@ -9,7 +9,7 @@
 /* A constant snapshot, for any thread. */
 typedef struct {
     int64_t id; /* Never given to another version, of any model. */
-    int64_t model_id, number;
+    int64_t number;
     char *name;      /* The model's. */
     char *reference; /* "NAME:NUMBER" */
     char *framework; /* Such as "onnx"; may be NULL. */

@@ -73,8 +73,8 @@ static bool give(Txn *txn, Handover *handover, const char *kind, const char *sql
 }
 
 #define SOURCES_MOVED                                                                              \
-    " SET sources = replace(replace(sources, '\"volume:home/', $2 || '/'), '\"volume:home\"', $2 " \
-    "|| '\"')"
+    " SET sources = replace(replace(sources, '\"volume:home/', $2 || '/'),"                        \
+    " '\"volume:home\"', $2 || '\"')"
 
 /* Or "home" would come to mean the heir's own, for all with whom a dataset is shared. */
 static bool redirect_sources(Txn *txn, const Handover *handover, GError **error)

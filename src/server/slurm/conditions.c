@@ -241,8 +241,8 @@ static bool store(Db *db, Rows *row, const Judgement *judgement, GError **error)
     bool is_news = judgement->awaited != rows_integer(row, "awaited_id") ||
                    (judgement->finding == FAILED) != rows_integer(row, "failed");
     return !is_news || db_run(db,
-                              "UPDATE slurm_conditions SET awaited_id = $3, failed = $4 WHERE "
-                              "job_id = $1 AND place = $2",
+                              "UPDATE slurm_conditions SET awaited_id = $3, failed = $4"
+                              " WHERE job_id = $1 AND place = $2",
                               values, error);
 }
 
@@ -298,8 +298,8 @@ static bool array_has_news(Db *db, int64_t array_id, bool *has_news, GError **er
     bool known =
         !is_awaited ||
         (db_any(db,
-                "SELECT 1 FROM slurm_conditions WHERE awaited_id = $1 AND whole_array = 1 AND kind "
-                "= 'after' LIMIT 1",
+                "SELECT 1 FROM slurm_conditions WHERE awaited_id = $1"
+                " AND whole_array = 1 AND kind = 'after' LIMIT 1",
                 values, &start_is_awaited, error) &&
          db_any(db,
                 start_is_awaited

@@ -17,8 +17,8 @@ bool lease_make_tables(Db *db, const Candidate *candidate, GError **error)
                " taken_ms BIGINT NOT NULL DEFAULT 0, renewed_ms BIGINT NOT NULL DEFAULT 0,"
                " folder TEXT NOT NULL, boot TEXT, locked BIGINT NOT NULL DEFAULT 0);"
                "CREATE TABLE IF NOT EXISTS " SERVERS " (id TEXT PRIMARY KEY, name TEXT NOT NULL,"
-               " url TEXT, version TEXT NOT NULL, started_ms BIGINT NOT NULL, seen_ms BIGINT NOT "
-               "NULL)",
+               " url TEXT, version TEXT NOT NULL, started_ms BIGINT NOT NULL,"
+               " seen_ms BIGINT NOT NULL)",
                error) &&
            db_run(db, "INSERT INTO " LEASE " (one, folder) VALUES (1, $1) ON CONFLICT DO NOTHING",
                   WITH(TEXT(candidate->folder)), error);
@@ -48,8 +48,8 @@ Rows *lease_attend(Db *db, const Candidate *candidate, GError **error)
 static bool cut_off_writers(Db *db, GError **error)
 {
     return db_run(db,
-                  "SELECT pg_terminate_backend(l.pid) FROM pg_locks l JOIN pg_stat_activity a ON "
-                  "a.pid = l.pid"
+                  "SELECT pg_terminate_backend(l.pid) FROM pg_locks l"
+                  " JOIN pg_stat_activity a ON a.pid = l.pid"
                   " WHERE l.locktype = 'advisory' AND l.classid = hashtext(current_schema())::oid"
                   " AND l.objid = " DB_WRITER_LOCK " AND a.datname = current_database()",
                   NULL, error);
