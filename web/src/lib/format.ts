@@ -71,6 +71,13 @@ export function duration(seconds: Amount): string {
   return shown.map(([phrase, n]) => t(phrase, { n })).join(" ");
 }
 
+/** As the server reads it, such as "90m". */
+export function exactDuration(seconds: number): string {
+  const units = [[86400, "d"] as const, [3600, "h"] as const, [60, "m"] as const];
+  const [size, unit] = units.find(([each]) => seconds % each === 0) ?? [1, "s"];
+  return `${seconds / size}${unit}`;
+}
+
 const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } as const;
 const DAY = { month: "short", day: "numeric" } as const;
 const DATE_STYLES = {

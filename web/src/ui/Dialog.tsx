@@ -35,6 +35,14 @@ export function DoneButton() {
   );
 }
 
+export function CancelButton() {
+  return (
+    <button type="button" onClick={closeDialog}>
+      {t("Cancel")}
+    </button>
+  );
+}
+
 interface FormDialog extends Omit<FormProps, "children"> {
   title: string;
   text?: string;
@@ -55,9 +63,7 @@ export function openForm({ title, text, onSubmit, ...form }: FormDialog): void {
     <>
       {text && <p>{text}</p>}
       <Form {...form} onSubmit={submit}>
-        <button type="button" onClick={closeDialog}>
-          {t("Cancel")}
-        </button>
+        <CancelButton />
       </Form>
     </>,
   );

@@ -98,6 +98,14 @@ export function Fields({ fields, values, problem, onChange }: FieldsProps) {
   );
 }
 
+/** A form's handler. The button stays enabled while it is busy, so that it keeps the focus. */
+export const submitUnless = (busy: boolean, submit: () => Promise<void>) => (event: Event) => {
+  event.preventDefault();
+  if (!busy) {
+    void submit();
+  }
+};
+
 export interface FormProps {
   fields?: readonly Field[];
   initial?: Values;
@@ -126,14 +134,7 @@ export function Form({ fields = [], initial = {}, submitLabel, ...props }: FormP
   };
 
   return (
-    <form
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (!busy) {
-          void submit();
-        }
-      }}
-    >
+    <form onSubmit={submitUnless(busy, submit)}>
       {fields.length > 0 && <Fields {...{ fields, values, problem }} onChange={setValues} />}
       {problem && !problem.key && <Notice tone="bad">{sentence(problem.message)}</Notice>}
       <footer>

@@ -21,7 +21,7 @@ const FILTERS = {
   problems: isTroubled,
 };
 
-export function ClusterFigures({ nodes }: { nodes: readonly MapNode[] }) {
+function ClusterFigures({ nodes }: { nodes: readonly MapNode[] }) {
   const totals = useMemo(() => totalsOf(nodes), [nodes]);
   const { idle, sick, troubledNodes: troubled } = totals;
   return (

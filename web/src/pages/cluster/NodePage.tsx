@@ -4,6 +4,7 @@ import { useMe } from "../../api/session";
 import type { MapCard, MapNode, NodeDetails } from "../../api/types";
 import { bytes, MISSING, percent, withUnit } from "../../lib/format";
 import { t } from "../../lib/i18n";
+import { Buttons } from "../../ui/Listing";
 import { Badge, Meter } from "../../ui/Marks";
 import { Facts, Page, Panel } from "../../ui/Page";
 import { ReadingCharts } from "../../ui/ReadingCharts";
@@ -116,14 +117,7 @@ export function NodePage({ name }: { name: string }) {
       </Page>
     );
   }
-  const actions = [...hardwareActions(node), ...nodeActions(node)].map(
-    (action) =>
-      action && (
-        <button key={action[0]} onClick={action[1]}>
-          {action[0]}
-        </button>
-      ),
-  );
+  const actions = <Buttons actions={[...hardwareActions(node), ...nodeActions(node)]} />;
   const problems = problemsOf(node);
   const strays = node.gpus?.flatMap(straysOf) ?? [];
   return (

@@ -35,7 +35,7 @@ export function nodeStatus(node: MapNode): readonly [Phrase, Tone] {
   return node.unavailable ? ["Unavailable", "bad"] : NODE_STATES[node.state];
 }
 
-export const takesJobs = (node: MapNode) => nodeStatus(node)[1] === "good";
+const takesJobs = (node: MapNode) => nodeStatus(node)[1] === "good";
 
 export function quarantinedPart({ card: id }: Quarantine, node: MapNode): string {
   const card = node.gpus?.find((each) => each.id === id || each.device === id);

@@ -6,7 +6,7 @@ import { significant } from "../../lib/format";
 import { t } from "../../lib/i18n";
 import { Chart } from "../../ui/Chart";
 
-export const OVERLAID_MAX = 16;
+const OVERLAID_MAX = 16;
 const POINTS = 200;
 
 export interface Trace {

@@ -9,7 +9,7 @@ import { bytes } from "../../lib/format";
 import { sentence, t } from "../../lib/i18n";
 import { navigate } from "../../lib/router";
 import { bodyOf, type Field, type Problem, problemOf, type Values } from "../../ui/fields";
-import { Fields } from "../../ui/Form";
+import { Fields, submitUnless } from "../../ui/Form";
 import { nameField } from "../../ui/Listing";
 import { Page, Panel } from "../../ui/Page";
 import { Notice } from "../../ui/States";
@@ -122,15 +122,7 @@ export function DatasetForm({ dataset }: { dataset?: Dataset }) {
   };
 
   return (
-    <form
-      class="columns even"
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (!busy) {
-          void submit();
-        }
-      }}
-    >
+    <form class="columns even" onSubmit={submitUnless(busy, submit)}>
       <Sources {...{ sources, choices }} onChange={setSources} />
       <div class="stack sticky">
         <Panel title={t("Settings")}>

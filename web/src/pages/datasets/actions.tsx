@@ -5,7 +5,7 @@ import { useNames, useQuery } from "../../api/query";
 import { t } from "../../lib/i18n";
 import { navigate } from "../../lib/router";
 import { asOptions, type Option } from "../../ui/Controls";
-import { closeDialog, openDialog, openForm } from "../../ui/Dialog";
+import { CancelButton, closeDialog, openDialog, openForm } from "../../ui/Dialog";
 import { bodyOf, type Field } from "../../ui/fields";
 import { Form } from "../../ui/Form";
 import type { Action } from "../../ui/Listing";
@@ -98,9 +98,7 @@ function Warmer({ name, version }: { name: string; version: number }) {
         ))}
       </div>
       <Form submitLabel={t("Warm")} onSubmit={warm}>
-        <button type="button" onClick={closeDialog}>
-          {t("Cancel")}
-        </button>
+        <CancelButton />
       </Form>
     </>
   );

@@ -40,7 +40,7 @@ export function Warming({ copy, whole }: { copy: Copy; whole: number }) {
   return <Badge tone="info">{`${t("Warming")} ${done}`}</Badge>;
 }
 
-export const describeListing = ({ files, bytes: size }: { files: number; bytes: number }) =>
+const describeListing = ({ files, bytes: size }: { files: number; bytes: number }) =>
   t("Listing: {count} file, {size}|Listing: {count} files, {size}", {
     count: files,
     size: bytes(size),

@@ -4,7 +4,7 @@ import { t } from "../../lib/i18n";
 import { navigate, useParameter } from "../../lib/router";
 import { Code } from "../../ui/Code";
 import { type Field, problemOf, type Values } from "../../ui/fields";
-import { Fields } from "../../ui/Form";
+import { Fields, submitUnless } from "../../ui/Form";
 import { nameField } from "../../ui/Listing";
 import { Page, Panel } from "../../ui/Page";
 import { specOf, withRemedy } from "../new-job/jobFields";
@@ -43,15 +43,7 @@ export function NewEnvironment() {
   return (
     <Page title={t("New environment")}>
       <BudgetNotices />
-      <form
-        class="columns"
-        onSubmit={(event) => {
-          event.preventDefault();
-          if (!busy) {
-            void submit();
-          }
-        }}
-      >
+      <form class="columns" onSubmit={submitUnless(busy, submit)}>
         <div class="stack">
           <Panel title={t("Settings")}>{group([nameField(), ...usual])}</Panel>
           <details class="panel">

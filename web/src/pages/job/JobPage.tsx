@@ -1,6 +1,7 @@
 import { API, request } from "../../api/client";
 import { useQuery } from "../../api/query";
 import type { Job } from "../../api/types";
+import { exactDuration } from "../../lib/format";
 import { t } from "../../lib/i18n";
 import { navigate } from "../../lib/router";
 import { Icon } from "../../ui/Icon";
@@ -38,10 +39,7 @@ function changeLimits(job: Job): void {
     { key: "time", label: t("Time limit"), placeholder: "4h" },
     { key: "priority", label: t("Priority"), options: priorityOptions() },
   ];
-  const seconds = job.time_limit_s;
-  const time =
-    seconds &&
-    (seconds % 3600 ? (seconds % 60 ? `${seconds}s` : `${seconds / 60}m`) : `${seconds / 3600}h`);
+  const time = job.time_limit_s && exactDuration(job.time_limit_s);
   editAction(t("job {id}", { id: job.id }), `/jobs/${job.id}`, fields, {
     time,
     priority: job.priority,

@@ -6,7 +6,7 @@ import { sentence, t } from "../../lib/i18n";
 import { navigate } from "../../lib/router";
 import { packTar } from "../../lib/tar";
 import { FileButton, type Option } from "../../ui/Controls";
-import { closeDialog, DoneButton, openDialog, openForm } from "../../ui/Dialog";
+import { CancelButton, DoneButton, openDialog, openForm } from "../../ui/Dialog";
 import { bodyOf, type Field, type Values } from "../../ui/fields";
 import { Form } from "../../ui/Form";
 import type { Action } from "../../ui/Listing";
@@ -199,9 +199,7 @@ function Importer({ project }: { project: string }) {
         submitLabel={t("Import")}
         onSubmit={submit}
       >
-        <button type="button" onClick={closeDialog}>
-          {t("Cancel")}
-        </button>
+        <CancelButton />
       </Form>
     </>
   );

@@ -7,7 +7,7 @@ import { t } from "../../lib/i18n";
 import { navigate } from "../../lib/router";
 import { packTar } from "../../lib/tar";
 import { FileButton, Segments } from "../../ui/Controls";
-import { closeDialog, openDialog } from "../../ui/Dialog";
+import { CancelButton, openDialog } from "../../ui/Dialog";
 import { bodyOf, type Field, type Values } from "../../ui/fields";
 import { Form } from "../../ui/Form";
 import { type Action, nameField } from "../../ui/Listing";
@@ -107,9 +107,7 @@ function Registration({ initial }: { initial: Values }) {
         submitLabel={t("Register")}
         onSubmit={register}
       >
-        <button type="button" onClick={closeDialog}>
-          {t("Cancel")}
-        </button>
+        <CancelButton />
       </Form>
     </>
   );

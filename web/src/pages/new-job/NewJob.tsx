@@ -6,7 +6,7 @@ import type { Info, Job, Spec } from "../../api/types";
 import { t } from "../../lib/i18n";
 import { navigate, useParameter } from "../../lib/router";
 import { type Field, problemOf, type Values } from "../../ui/fields";
-import { Fields } from "../../ui/Form";
+import { Fields, submitUnless } from "../../ui/Form";
 import { Page, Panel } from "../../ui/Page";
 import { Loaded, Notice } from "../../ui/States";
 import { BudgetNotices } from "../usage/Budgets";
@@ -37,6 +37,9 @@ function useDraft(original: Spec, from?: Job) {
   return { values, setValues, upload, setUpload, discard: () => drafts.delete(key) };
 }
 
+/** A page has crypto.randomUUID() only on HTTPS and on loopback. */
+const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 function JobForm({ original, from }: { original: Spec; from?: Job }) {
   const info = useQuery<Info>("/info", []).data;
   const { values, setValues, upload, setUpload, discard } = useDraft(original, from);
@@ -49,7 +52,7 @@ function JobForm({ original, from }: { original: Spec; from?: Job }) {
   const rehearsal = useRehearsal({ command: ["true"], ...withoutCode(spec) }, "/jobs/dry-run");
   const specText = JSON.stringify(spec);
   /* Pressing the button again after a lost answer must not make a second job. */
-  const attempt = useMemo(() => ({ key: crypto.randomUUID(), specText }), [specText]);
+  const attempt = useMemo(() => ({ key: randomKey(), specText }), [specText]);
   const [refusal, setRefusal] = useState({ key: "", message: "" });
   const message = refusal.key === attempt.key ? refusal.message : rehearsal.error?.message;
   const problem = message === undefined ? undefined : problemOf(fields.all, message);
@@ -71,15 +74,7 @@ function JobForm({ original, from }: { original: Spec; from?: Job }) {
   const [startsOpen] = useState(fields.further.some(({ key }) => values[key]));
 
   return (
-    <form
-      class="columns"
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (!busy) {
-          void submit();
-        }
-      }}
-    >
+    <form class="columns" onSubmit={submitUnless(busy, submit)}>
       <div class="stack">
         <Panel title={t("What to run")}>
           {group(fields.basics)}

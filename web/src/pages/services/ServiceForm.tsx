@@ -7,7 +7,7 @@ import { sentence, t } from "../../lib/i18n";
 import { navigate, useParameter } from "../../lib/router";
 import { Code } from "../../ui/Code";
 import { type Field, type Problem, problemOf, type Values } from "../../ui/fields";
-import { Fields } from "../../ui/Form";
+import { Fields, submitUnless } from "../../ui/Form";
 import { nameField } from "../../ui/Listing";
 import { Page, Panel } from "../../ui/Page";
 import { Notice } from "../../ui/States";
@@ -72,15 +72,7 @@ export function ServiceForm({ service, model }: { service?: Service; model?: str
   );
 
   return (
-    <form
-      class="columns"
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (!busy) {
-          void submit();
-        }
-      }}
-    >
+    <form class="columns" onSubmit={submitUnless(busy, submit)}>
       <div class="stack">
         <Panel title={t("What to serve")}>
           {group([...naming, ...server])}

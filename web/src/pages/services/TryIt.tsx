@@ -7,7 +7,7 @@ import { sentence, t } from "../../lib/i18n";
 import { Code } from "../../ui/Code";
 import { asOptions, FileButton } from "../../ui/Controls";
 import type { Field, Values } from "../../ui/fields";
-import { Fields } from "../../ui/Form";
+import { Fields, submitUnless } from "../../ui/Form";
 import { Badge } from "../../ui/Marks";
 import { Panel } from "../../ui/Page";
 import { Notice } from "../../ui/States";
@@ -109,14 +109,7 @@ export function TryIt({ service }: { service: Service }) {
     <div class="columns">
       <div class="stack">
         <Panel title={t("Your request")}>
-          <form
-            onSubmit={(event) => {
-              event.preventDefault();
-              if (!busy) {
-                void send();
-              }
-            }}
-          >
+          <form onSubmit={submitUnless(busy, send)}>
             <Fields
               fields={offered.filter((each) => !!each)}
               values={values}

@@ -1,6 +1,7 @@
 /** A service's settings: some of a job's, which use the same fields, and its own. */
 import { useNames } from "../../api/query";
 import type { Info, Spec } from "../../api/types";
+import { exactDuration } from "../../lib/format";
 import { t } from "../../lib/i18n";
 import { type Field, type Values, valuesOf } from "../../ui/fields";
 import { useJobFields, valuesFrom } from "../new-job/jobFields";
@@ -32,17 +33,11 @@ export const termsFields = (): Field[] => [
   { key: "time", label: t("Stop after"), hint: t("Such as {example}", { example: "8h" }) },
 ];
 
-function exactly(seconds: number): string {
-  const units = [[86400, "d"] as const, [3600, "h"] as const, [60, "m"] as const];
-  const [size, unit] = units.find(([each]) => seconds % each === 0) ?? [1, "s"];
-  return `${seconds / size}${unit}`;
-}
-
 export const termsOf = (service: Service): Values =>
   valuesOf(termsFields(), {
     ...service,
-    scale_down_after: exactly(service.scale_down_after_s),
-    time: service.time_s && exactly(service.time_s),
+    scale_down_after: exactDuration(service.scale_down_after_s),
+    time: service.time_s && exactDuration(service.time_s),
   });
 
 export const settingsOf = (spec: Spec, preset: string | null): Values => ({

@@ -6,7 +6,7 @@ import { sentence, t } from "../../lib/i18n";
 import { navigate, useParameter } from "../../lib/router";
 import { asOptions, FileButton, Segments } from "../../ui/Controls";
 import { bodyOf, type Field, type Problem, problemOf, type Values } from "../../ui/fields";
-import { Fields } from "../../ui/Form";
+import { Fields, submitUnless } from "../../ui/Form";
 import { nameField } from "../../ui/Listing";
 import { Page, Panel } from "../../ui/Page";
 import { Notice } from "../../ui/States";
@@ -119,15 +119,7 @@ export function NewSweep() {
   );
   return (
     <Page title={t("New sweep")}>
-      <form
-        class="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          if (!busy) {
-            void submit();
-          }
-        }}
-      >
+      <form class="stack" onSubmit={submitUnless(busy, submit)}>
         <Panel title={t("What to run")}>{group(base)}</Panel>
         <Panel title={t("What to try")} actions={chooser}>
           {group(tried)}

@@ -1,6 +1,6 @@
 import { request, withQuery } from "../../api/client";
 import { useList } from "../../api/query";
-import { bytes, duration, number } from "../../lib/format";
+import { bytes, duration, exactDuration, number } from "../../lib/format";
 import { sentence, t } from "../../lib/i18n";
 import { navigate } from "../../lib/router";
 import { openForm } from "../../ui/Dialog";
@@ -20,16 +20,6 @@ interface Copy {
   created_at: string;
   verified_at: string | null;
   problem: string | null;
-}
-
-function exactDuration(seconds: number): string {
-  const units = [
-    ["d", 86400],
-    ["h", 3600],
-    ["m", 60],
-  ] as const;
-  const [unit, length] = units.find(([, each]) => seconds % each === 0) ?? ["s", 1];
-  return `${seconds / length}${unit}`;
 }
 
 function editSchedule({ name, copy_every_seconds: every, copy_keep: keep }: Volume): void {

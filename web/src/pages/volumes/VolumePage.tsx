@@ -5,6 +5,7 @@ import { useMe } from "../../api/session";
 import { bytes, number } from "../../lib/format";
 import { sentence, t } from "../../lib/i18n";
 import { Code } from "../../ui/Code";
+import { Buttons } from "../../ui/Listing";
 import { Badge, Moment } from "../../ui/Marks";
 import { Facts, Page, Panel } from "../../ui/Page";
 import { sectionsAt } from "../../ui/Sections";
@@ -124,7 +125,6 @@ export function VolumePage({ name, tab }: { name: string; tab: string }) {
     },
     writes && { name: "tasks", label: t("Tasks"), content: <Tasks volume={name} query={tasks} /> },
   ]);
-  const actions = volumeActions(volume, me.isAdministrator).filter((action) => action !== false);
   return (
     <Page
       title={volume.name}
@@ -138,11 +138,7 @@ export function VolumePage({ name, tab }: { name: string; tab: string }) {
           )}
         </>
       }
-      actions={actions.map(([label, onClick]) => (
-        <button key={label} onClick={onClick}>
-          {label}
-        </button>
-      ))}
+      actions={<Buttons actions={volumeActions(volume, me.isAdministrator)} />}
     >
       <Troubles volume={volume} />
       <TransferList volume={volume.name} />
