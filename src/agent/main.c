@@ -5,6 +5,7 @@
 #include "agent/image_proxy.h"
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/file_limit.h"
 #include "base/log.h"
 #include "http/client/client.h"
 
@@ -13,7 +14,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -108,16 +108,6 @@ static void *exit_when_input_ends(G_GNUC_UNUSED void *unused)
     _exit(EXIT_SUCCESS);
 }
 
-/* Each worker takes three descriptors, and the usual soft limit is 1024. */
-static void allow_many_descriptors(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 typedef struct {
     const Options *options;
     Store *store;
@@ -193,7 +183,7 @@ int main(int argc, char **argv)
     }
     log_start("berth-agent");
     signal(SIGPIPE, SIG_IGN);
-    allow_many_descriptors();
+    file_limit_raise();
     if (options.exit_with_parent) {
         g_thread_unref(g_thread_new("parent", exit_when_input_ends, NULL));
     }

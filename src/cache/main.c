@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/file_limit.h"
 #include "base/log.h"
 #include "cache/control.h"
 #include "cache/mount.h"
@@ -19,7 +20,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -199,11 +199,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Daemon, daemon_clear)
 /* Before any thread starts. Returns the signals that end the daemon, which are now blocked. */
 static sigset_t prepare_process(void)
 {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    file_limit_raise();
     /* Hundreds of threads each need a few megabytes for a moment. They share one heap, which keeps
      * its pages for the next of them until the main loop trims it. */
     mallopt(M_ARENA_MAX, 1);

@@ -23,8 +23,5 @@ GPid child_start(const Child *child);
 /* As a shell has it. */
 int child_exit_code(int wait_status);
 
-/* Lets this process open as many files as it may. */
-void raise_file_limit(void);
-
 /* With both ends closed on exec. */
 bool open_socket_pair(int *ours, int *theirs, GError **error);

@@ -2,6 +2,7 @@
  * allocation's holder gave. Its launcher sends it SIGUSR1 when the time limit is near, and SIGTERM
  * to every process when the job stops. */
 #include "base/clock.h"
+#include "base/file_limit.h"
 #include "cli/signals.h"
 #include "cli/slurm/child.h"
 #include "cli/slurm/inside/batch.h"
@@ -142,7 +143,7 @@ static bool run(Cli *cli, GError **error)
     }
     g_autoptr(Batch) batch = charter->slurm->script ? start_script(&supervisor) : NULL;
     supervisor.batch = batch;
-    raise_file_limit();
+    file_limit_raise();
     while (!is_done(&supervisor)) {
         take_turn(&supervisor);
     }

@@ -2,6 +2,7 @@
  * ended, or the line is cut, it kills whatever is left of them and exits. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/file_limit.h"
 #include "base/units.h"
 #include "cli/slurm/child.h"
 #include "cli/slurm/inside/batch.h"
@@ -255,7 +256,7 @@ static bool run(Cli *cli G_GNUC_UNUSED, GError **error)
 #ifdef __linux__
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 #endif
-    raise_file_limit();
+    file_limit_raise();
     if (order && prepare(&node, &problem)) {
         start_tasks(&node);
         node.tell_exits_ms = clock_monotonic_ms() + GATHER_EXITS_MS;
