@@ -1,5 +1,6 @@
 #include "agent/directions.h"
 
+#include "base/bell.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/lock.h"
@@ -14,10 +15,9 @@ enum {
 struct Directions {
     char *token_file, *certificate_file;
     Mirror *mirror;
+    Bell news;
 
     GMutex lock; /* Guards what follows. */
-    GCond changed;
-    bool is_news;
     Link *link;
     json_t *said; /* {url, certificate, cluster, image_port}, as far as they are known. */
 };
@@ -28,7 +28,7 @@ Directions *directions_fixed(const char *url, const char *certificate_file, cons
     *directions = (Directions){g_strdup(token_file), g_strdup(certificate_file),
                                .said = json_pack("{so}", "url", json_text(url))};
     g_mutex_init(&directions->lock);
-    g_cond_init(&directions->changed);
+    bell_init(&directions->news);
     return directions;
 }
 
@@ -43,8 +43,7 @@ static void on_put(json_t *map, void *data)
     }
     json_decref(directions->said);
     directions->said = json_incref(said);
-    directions->is_news = true;
-    g_cond_broadcast(&directions->changed);
+    bell_ring(&directions->news);
 }
 
 /* The server may well be where it was, so the last directions are kept. */
@@ -120,10 +119,5 @@ int directions_image_port(Directions *directions)
 
 void directions_pause(Directions *directions, int time_ms)
 {
-    gint64 deadline_us = g_get_monotonic_time() + time_ms * G_TIME_SPAN_MILLISECOND;
-    LOCK(&directions->lock);
-    while (!directions->is_news &&
-           g_cond_wait_until(&directions->changed, &directions->lock, deadline_us)) {
-    }
-    directions->is_news = false;
+    bell_wait(&directions->news, time_ms);
 }

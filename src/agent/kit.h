@@ -1,7 +1,6 @@
 /* What every worker sees as /.berth: the launcher and libberth-gpu.so. An environment's, which a
- * Slurm job gets too, also has
- * the node's `berth`, sftp-server, scp and rsync, with the loader and the libraries that they need.
- * wire/kit.h has the layout.
+ * Slurm job gets too, also has the node's `berth`, sftp-server, scp and rsync, with the loader and
+ * the libraries that they need. wire/kit.h has the layout.
  *
  * They are copies so that upgrading the node disturbs no worker. Hard links would do for that, but
  * then `chmod -R` on the agent's folder would reach the node's own C library. */

@@ -1,6 +1,6 @@
 #include "agent/worker.h"
 
-#include "agent/container.h"
+#include "agent/backlog.h"
 #include "agent/fences.h"
 #include "agent/inlets.h"
 #include "agent/layers/courier.h"
@@ -20,14 +20,8 @@
 #include <unistd.h>
 
 enum {
-    WAITING_EXECS_MAX = 16,
-    SETTLE_LOOK_MS = 20,
+    SETTLE_LOOK_MS = 20
 };
-
-typedef struct {
-    json_t *request;
-    int channel;
-} WaitingExec;
 
 struct Worker {
     const WorkerContext *context;
@@ -48,12 +42,14 @@ struct Worker {
     bool builds;
     bool has_cards; /* By `finish`. */
     guint settling; /* A timer, while its checkpoints hold back `finished`. */
-
-    /* For a launcher that has yet to find a new agent. */
-    GQueue waiting_execs;
-    int64_t waiting_signal;
-    uid_t doomed_uid; /* Once it is to be killed, the uid that it runs as. */
+    Backlog backlog;
 };
+
+/* The connection to it, or -1. */
+static int launcher_of(const Worker *worker)
+{
+    return worker->port ? port_connection(worker->port) : -1;
+}
 
 /* Takes over `details`, which may be NULL. */
 static json_t *compose(const Worker *worker, const char *type, json_t *details)
@@ -102,48 +98,10 @@ static void report_sockets(const Worker *worker)
     report(worker, "remark", json_pack("{s:s}", "about", "nccl"));
 }
 
-static void waiting_exec_free(void *data)
-{
-    WaitingExec *exec = data;
-    json_decref(exec->request);
-    fd_close(&exec->channel);
-    g_free(exec);
-}
-
-static void pass_waiting_execs(Worker *worker)
-{
-    int connection = port_connection(worker->port);
-    WaitingExec *exec;
-    while (connection >= 0 && (exec = g_queue_pop_head(&worker->waiting_execs))) {
-        if (!request_with_channel(connection, exec->request, exec->channel)) {
-            frames_refuse(exec->channel, "the job's launcher does not answer");
-        }
-        waiting_exec_free(exec);
-    }
-}
-
-static void pass_waiting_signal(Worker *worker)
-{
-    int connection = worker->port ? port_connection(worker->port) : -1;
-    if (worker->waiting_signal && connection >= 0 &&
-        request_signal(connection, worker->waiting_signal)) {
-        worker->waiting_signal = 0;
-    }
-}
-
-static void kill_if_doomed(const Worker *worker)
-{
-    int connection = worker->port && worker->doomed_uid ? port_connection(worker->port) : -1;
-    g_auto(Container) container = CONTAINER_NONE;
-    if (connection >= 0 && container_open(connection, worker->doomed_uid, &container, NULL)) {
-        container_kill(&container);
-    }
-}
-
 static void begin_metering(const Worker *worker)
 {
-    WorkerMeter *meter = worker_meter_new(port_connection(worker->port), worker->isolated,
-                                          worker->uid, worker->told_to_start);
+    WorkerMeter *meter =
+        worker_meter_new(launcher_of(worker), worker->isolated, worker->uid, worker->told_to_start);
     if (meter) {
         Checkpoints *checkpoints = store_checkpoints(worker->context->store);
         worker_meter_include(meter, checkpoints_saver(checkpoints, worker->id));
@@ -166,15 +124,14 @@ static void on_state(int64_t started_at_ms, Record state, void *data)
         report_sockets(worker);
     }
     g_autoptr(GError) error = NULL;
-    if (worker->builds &&
-        !inlets_open_registry(worker->inlets, port_connection(worker->port), &error)) {
+    if (worker->builds && !inlets_open_registry(worker->inlets, launcher_of(worker), &error)) {
         report_failure(worker, error);
     }
-    outfit_connect(worker->outfit, port_connection(worker->port), state);
+    outfit_connect(worker->outfit, launcher_of(worker), state);
     feed_nudge(worker->feed);
-    pass_waiting_execs(worker);
-    pass_waiting_signal(worker);
-    kill_if_doomed(worker);
+    backlog_pass_execs(&worker->backlog, launcher_of(worker));
+    backlog_pass_signal(&worker->backlog, launcher_of(worker));
+    backlog_kill_if_doomed(&worker->backlog, launcher_of(worker));
 }
 
 static void on_output(void *data)
@@ -208,7 +165,7 @@ static void close_port(Worker *worker)
     g_clear_pointer(&worker->outfit, outfit_free);
     g_clear_pointer(&worker->inlets, inlets_free);
     g_clear_pointer(&worker->port, port_close);
-    g_queue_clear_full(&worker->waiting_execs, waiting_exec_free);
+    backlog_drop_execs(&worker->backlog);
 }
 
 static bool open_spool(Worker *worker, bool with_programs, GError **error)
@@ -344,7 +301,7 @@ static bool pass_start(Worker *worker, const json_t *message, GError **error)
         return false;
     }
     /* A launcher that has just gone is no failure of ours; the engine will tell of its end. */
-    return request_start(port_connection(worker->port), message, worker->outfit, namespace) ||
+    return request_start(launcher_of(worker), message, worker->outfit, namespace) ||
            errno == EPIPE || errno == ECONNRESET ||
            fail_errno(error, "cannot pass the command to the launcher");
 }
@@ -365,21 +322,21 @@ void worker_start(Worker *worker, const json_t *message)
 
 void worker_signal(Worker *worker, const json_t *message)
 {
-    worker->waiting_signal = json_get_integer(message, "signal");
-    pass_waiting_signal(worker);
+    worker->backlog.signal = json_get_integer(message, "signal");
+    backlog_pass_signal(&worker->backlog, launcher_of(worker));
 }
 
 void worker_steer(Worker *worker, const json_t *message)
 {
-    if (worker->port && port_connection(worker->port) >= 0) {
-        request_with_channel(port_connection(worker->port), message, -1);
+    if (launcher_of(worker) >= 0) {
+        request_with_channel(launcher_of(worker), message, -1);
     }
 }
 
 void worker_kill(Worker *worker, const json_t *message)
 {
-    worker->doomed_uid = json_get_integer(message, "uid");
-    kill_if_doomed(worker);
+    worker->backlog.doomed_uid = json_get_integer(message, "uid");
+    backlog_kill_if_doomed(&worker->backlog, launcher_of(worker));
 }
 
 void worker_throttle(Worker *worker, const json_t *message)
@@ -472,27 +429,24 @@ void worker_finish(Worker *worker, const json_t *message)
 
 void worker_exec(Worker *worker, json_t *request, int channel)
 {
-    if (!worker->port || worker->waiting_execs.length == WAITING_EXECS_MAX) {
+    if (!worker->port || !backlog_add_exec(&worker->backlog, request, channel)) {
         frames_refuse(channel, "the job has ended, or its launcher does not answer");
         close(channel);
         return;
     }
-    WaitingExec *exec = g_new(WaitingExec, 1);
-    *exec = (WaitingExec){json_incref(request), channel};
-    g_queue_push_tail(&worker->waiting_execs, exec);
-    pass_waiting_execs(worker);
+    backlog_pass_execs(&worker->backlog, launcher_of(worker));
 }
 
 void worker_carry_layer(const Worker *worker, json_t *request, int channel)
 {
-    courier_send(request, channel, worker->port ? port_connection(worker->port) : -1, worker->uid,
+    courier_send(request, channel, launcher_of(worker), worker->uid,
                  worker->started_at_ms || worker->told_to_start);
 }
 
 void worker_listen(Worker *worker, const json_t *request, int channel)
 {
     if (worker->port) {
-        inlets_listen(worker->inlets, request, channel, port_connection(worker->port));
+        inlets_listen(worker->inlets, request, channel, launcher_of(worker));
     } else {
         frames_refuse(channel, "the job has ended");
         close(channel);
@@ -501,8 +455,7 @@ void worker_listen(Worker *worker, const json_t *request, int channel)
 
 CheckPlace worker_check_place(const Worker *worker)
 {
-    return (CheckPlace){worker->port ? port_connection(worker->port) : -1, worker->uid,
-                        worker->isolated};
+    return (CheckPlace){launcher_of(worker), worker->uid, worker->isolated};
 }
 
 void worker_free(Worker *worker)

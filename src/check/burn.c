@@ -152,7 +152,8 @@ static bool test_memory(Rig *rig, const BurnTerms *terms, json_t *report, int64_
         return false;
     }
     int64_t used = (int64_t)(total_bytes - free_bytes);
-    bool shared = terms->share_milli<1000, busy = used> BUSY_BYTES;
+    bool shared = terms->share_milli < 1000;
+    bool busy = used > BUSY_BYTES;
     json_object_set_new(report, "busy", json_boolean(busy || shared));
     /* Half of a slice, since this process's context has to fit in it too. */
     int64_t allowed = shared ? (int64_t)total_bytes * terms->share_milli / 2000

@@ -1,5 +1,7 @@
 #include "launcher/nccl.h"
 
+#include "launcher/proc.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -40,20 +42,9 @@ void nccl_search(NcclWatch *watch, const char *output, size_t size)
 
 static bool has_level_of_its_own(long pid)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%ld/environ", pid);
-    FILE *variables = fopen(path, "re");
-    char *variable = NULL;
-    size_t room = 0;
-    bool own = false;
-    while (variables && getdelim(&variable, &room, '\0', variables) > 0) {
-        own |= strncmp(variable, "NCCL_DEBUG=", strlen("NCCL_DEBUG=")) == 0 &&
-               strcmp(variable, "NCCL_DEBUG=" OUR_LEVEL) != 0;
-    }
-    free(variable);
-    if (variables) {
-        fclose(variables);
-    }
+    char *level = proc_variable((pid_t)pid, "NCCL_DEBUG");
+    bool own = level && strcmp(level, OUR_LEVEL) != 0;
+    free(level);
     return own;
 }
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* An agent in a pod has the node's files only for reading, but for this way in. */
-#define NODE_ROOT "/proc/1/root"
+#define ROOT_OF_INIT "/proc/1/root"
 
 static int open_top(const json_t *terms, const char *path)
 {
@@ -19,7 +19,7 @@ static int open_top(const json_t *terms, const char *path)
     if (!json_get_bool(terms, "on_node")) {
         return open(path, flags);
     }
-    auto_fd int root = open(NODE_ROOT, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    auto_fd int root = open(ROOT_OF_INIT, O_PATH | O_DIRECTORY | O_CLOEXEC);
     return root < 0 ? -1 : open_in_root(root, path, flags);
 }
 

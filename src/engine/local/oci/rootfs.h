@@ -5,8 +5,7 @@
 #include "engine/local/image/image.h"
 
 /* Mounts it at `target`, with the writable layer in `folder`. Call it from namespace_run(): it
- * changes the working directory, and never
- * unmounts. */
+ * changes the working directory, and never unmounts. */
 bool rootfs_mount(const Image *image, const ContainerSpec *spec, const char *folder,
                   const char *target, GError **error);
 
