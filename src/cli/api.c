@@ -1,6 +1,7 @@
 #include "cli/api.h"
 
 #include "base/clock.h"
+#include "cli/blame.h"
 #include "cli/known_servers.h"
 #include "cli/progress.h"
 
@@ -120,9 +121,19 @@ json_t *api_parse(HttpResponse *response, GError **error)
     return g_steal_pointer(&value);
 }
 
+json_t *api_ask(Cli *cli, const HttpCall *call, GError **error)
+{
+    return api_parse(api_send(cli, call, error), error);
+}
+
+json_t *api_poll(Cli *cli, const char *path, int limit_s, GError **error)
+{
+    return api_parse(api_insist(cli, &(HttpCall){"GET", path}, limit_s, error), error);
+}
+
 json_t *api_call(Cli *cli, const char *method, const char *path, const json_t *body, GError **error)
 {
-    return api_parse(api_send(cli, &(HttpCall){method, path, body}, error), error);
+    return api_ask(cli, &(HttpCall){method, path, body}, error);
 }
 
 json_t *api_get(Cli *cli, const char *path, GError **error)
@@ -130,16 +141,16 @@ json_t *api_get(Cli *cli, const char *path, GError **error)
     return api_call(cli, "GET", path, NULL, error);
 }
 
-/* The server names a line and a key of the body, but what the user wrote is a flag. */
 static void blame_flag(const Arguments *arguments, GError *error)
 {
-    g_auto(GStrv) parts =
-        g_regex_split_simple("^(?:line \\d+: )?([a-z_]+): ", error->message, 0, 0);
-    for (guint i = 0; g_strv_length(parts) == 3 && i < arguments->flags->len; i++) {
+    const char *complaint = NULL;
+    g_autofree char *key = blame_find_key(error->message, &complaint);
+    for (guint i = 0; key && i < arguments->flags->len; i++) {
         const Flag *flag = g_array_index(arguments->flags, GivenFlag, i).flag;
-        if (g_strcmp0(flag->key, parts[1]) == 0) {
+        if (g_strcmp0(flag->key, key) == 0) {
+            char *message = g_strdup_printf("--%s: %s", flag->name, complaint);
             g_free(error->message);
-            error->message = g_strdup_printf("--%s: %s", flag->name, parts[2]);
+            error->message = message;
             return;
         }
     }
@@ -161,7 +172,7 @@ json_t *api_upload(Cli *cli, const char *method, const char *path, int fd, GErro
     g_autoptr(Progress) progress = progress_new("Uploading", size);
     const HttpStream upload = {fd, size, progress_update, progress};
     const HttpCall call = {method, path, .upload = &upload, .patience_s = API_SLOW_S};
-    return api_parse(api_send(cli, &call, error), error);
+    return api_ask(cli, &call, error);
 }
 
 const json_t *api_info(Cli *cli, GError **error)

@@ -29,7 +29,13 @@ HttpResponse *api_insist(Cli *cli, const HttpCall *call, int limit_s, GError **e
 /* Consumes a response, which may be NULL after a failure. An empty body gives an empty object. */
 json_t *api_parse(HttpResponse *response, GError **error);
 
+/* api_send() and api_parse() in one. */
+json_t *api_ask(Cli *cli, const HttpCall *call, GError **error);
+
 json_t *api_get(Cli *cli, const char *path, GError **error);
+
+/* A GET that waits out an outage, as api_insist() does. */
+json_t *api_poll(Cli *cli, const char *path, int limit_s, GError **error);
 
 /* `body` may be NULL. */
 json_t *api_call(Cli *cli, const char *method, const char *path, const json_t *body,

@@ -52,7 +52,7 @@ static json_t *post(Cli *cli, const GPtrArray *drafts, GError **error)
         json_array_append_new(json_object_get(body, "jobs"), draft_to_json(drafts->pdata[i]));
     }
     const HttpCall call = {"POST", "/jobs/batch", body, .patience_s = API_SLOW_S};
-    json_t *answer = api_parse(api_send(cli, &call, error), error);
+    json_t *answer = api_ask(cli, &call, error);
     if (!answer) {
         blame(drafts, *error);
         say(error_code(*error) == ERROR_UNAVAILABLE

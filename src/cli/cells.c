@@ -31,6 +31,17 @@ void cell_value(GString *cell, const json_t *row, const char *key)
     append_value(cell, json_object_get(row, key));
 }
 
+void cell_list_or_all(GString *cell, const json_t *row, const char *key)
+{
+    cell_value(cell, row, key);
+    g_string_append(cell, cell->len ? "" : "(all)");
+}
+
+void cell_text_or_any(GString *cell, const json_t *row, const char *key)
+{
+    text_append_clean(cell, json_get_text(row, key) ?: "(any)");
+}
+
 void cell_size(GString *cell, const json_t *row, const char *key)
 {
     g_autofree char *text = size_format_rounded(json_get_integer(row, key));
@@ -109,4 +120,11 @@ void cell_words(GString *cell, const json_t *row, const char *key)
     for (char **word = words; *word; word++) {
         cell_append_word(cell, *word);
     }
+}
+
+void cell_holder(GString *cell, const json_t *row, const char *key G_GNUC_UNUSED)
+{
+    const char *kind = json_get_text(row, "group") ? "group" : "user";
+    g_string_append_printf(cell, "%s:", kind);
+    cell_value(cell, row, kind);
 }

@@ -12,6 +12,12 @@ CellWriter cell_size_if_any; /* The same, but nothing for 0 or null. */
 CellWriter cell_time;        /* As local time. */
 CellWriter cell_age;         /* As the time since. */
 
+/* For a filter, which lets everything through if it is empty: "(all)" and "(any)". */
+CellWriter cell_list_or_all, cell_text_or_any;
+
+/* "group:vision" or "user:ada", of a row that has one of those keys. */
+CellWriter cell_holder;
+
 /* A card's index, and for a MIG instance its number there too: "0:2". */
 CellWriter cell_card_number;
 

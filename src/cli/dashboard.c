@@ -152,15 +152,6 @@ static void cell_card_note(GString *cell, const json_t *card, const char *key)
     }
 }
 
-static void cell_job_gpus(GString *cell, const json_t *job, const char *key)
-{
-    int64_t workers = json_get_integer(job, "worker_count");
-    if (workers > 1) {
-        g_string_append_printf(cell, "%" G_GINT64_FORMAT "x", workers);
-    }
-    cell_value(cell, job, key);
-}
-
 static const Column node_columns[] = {
     {"node", "name"},
     {"state", "state"},

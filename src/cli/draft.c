@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/suggest.h"
 #include "base/units.h"
+#include "cli/blame.h"
 #include "cli/local_time.h"
 #include "cli/output.h"
 #include "cli/prompt.h"
@@ -312,15 +313,13 @@ json_t *draft_to_json(const Draft *draft)
 
 void draft_blame(const Draft *draft, GError *error)
 {
-    g_auto(GStrv) parts =
-        g_regex_split_simple("^(?:line \\d+: )?([a-z_]+): ", error->message, 0, 0);
-    if (g_strv_length(parts) != 3) {
+    const char *complaint = NULL;
+    g_autofree char *key = blame_find_key(error->message, &complaint);
+    if (!key) {
         return;
     }
-    const char *key = parts[1];
     const Flag *flag = flag_given_for(draft, key);
-    g_free(error->message);
-    error->message = g_strdup(parts[2]);
+    memmove(error->message, complaint, strlen(complaint) + 1);
     if (flag) {
         g_prefix_error(&error, "--%s: ", flag->name);
     } else if (file_has(draft, key)) {

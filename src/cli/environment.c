@@ -13,7 +13,7 @@ json_t *environment_act(Cli *cli, const char *name, const char *action, const js
 {
     g_autofree char *path = api_path("/environments/%s/%s", name, action);
     const HttpCall call = {"POST", path, body, .patience_s = API_SLOW_S};
-    return api_parse(api_send(cli, &call, error), error);
+    return api_ask(cli, &call, error);
 }
 
 static json_t *get_job(Cli *cli, const json_t *environment, GError **error)

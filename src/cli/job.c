@@ -52,7 +52,7 @@ bool job_await_change(Cli *cli, json_t **job, GError **error)
 {
     g_autofree char *path = api_path("/jobs/%" PRId64 "?version=%" PRId64 "&wait=" API_WAIT,
                                      job_id(*job), json_get_integer(*job, "version"));
-    json_t *changed = api_parse(api_insist(cli, &(HttpCall){"GET", path}, 0, error), error);
+    json_t *changed = api_poll(cli, path, 0, error);
     if (!changed) {
         return false;
     }

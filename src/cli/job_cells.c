@@ -27,6 +27,15 @@ void cell_job_mode(GString *cell, const json_t *job, const char *key G_GNUC_UNUS
     }
 }
 
+void cell_job_gpus(GString *cell, const json_t *job, const char *key)
+{
+    int64_t workers = json_get_integer(job, "worker_count");
+    if (workers > 1) {
+        g_string_append_printf(cell, "%" G_GINT64_FORMAT "x", workers);
+    }
+    cell_value(cell, job, key);
+}
+
 static json_t *progress_of(const json_t *job)
 {
     return json_object_get(job, "progress");

@@ -1,4 +1,4 @@
-/* The cells that `ls` and `show` derive from a job. */
+/* The cells that `ls`, `show`, `queue` and `top` derive from a job. */
 #pragma once
 
 #include "cli/cells.h"
@@ -8,6 +8,9 @@ CellWriter cell_job_runtime;
 
 /* "simulated", "single-user", both, or nothing. */
 CellWriter cell_job_mode;
+
+/* "2", or for a gang of four "4x2". */
+CellWriter cell_job_gpus;
 
 /* From the job's own numbers; each is empty if it has reported none that apply. */
 CellWriter cell_job_percentage, cell_job_progress, cell_job_expected_end, cell_job_numbers;

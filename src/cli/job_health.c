@@ -22,9 +22,8 @@ void job_fetch_health(Cli *cli, json_t *job)
 
 static void print_line(const char *label, const char *text)
 {
-    g_autoptr(GString) line = g_string_new(label);
-    text_append_clean(line, text);
-    puts(line->str);
+    fputs(label, stdout);
+    print_clean(text);
 }
 
 static void print_diagnosis(const json_t *finding)
@@ -33,7 +32,7 @@ static void print_diagnosis(const json_t *finding)
         "Attempt %" PRId64 ", %s%s: %s", json_get_integer(finding, "attempt"),
         json_get_text(finding, "kind"), json_has_value(finding, "passed_at") ? " (passed)" : "",
         json_get_text(finding, "message"));
-    print_line("", title);
+    print_clean(title);
     g_auto(GStrv) evidence = json_to_strv(json_object_get(finding, "evidence"));
     for (char **line = evidence; *line; line++) {
         print_line(line == evidence ? "  Evidence: " : "            ", *line);

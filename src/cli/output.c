@@ -84,6 +84,13 @@ void say_error(const GError *error)
     say("berth: %s", error->message);
 }
 
+void print_clean(const char *text)
+{
+    g_autoptr(GString) line = g_string_new("");
+    text_append_clean(line, text);
+    puts(line->str);
+}
+
 void print_json(const json_t *value)
 {
     json_dumpf(value, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(15));

@@ -19,6 +19,9 @@ void text_shorten(char *text, size_t width);
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void say_error(const GError *error);
 
+/* One line of a server's text, on stdout. */
+void print_clean(const char *text);
+
 void print_json(const json_t *value);
 
 /* Unbuffered, so that a progress bar shows as it is drawn. */

@@ -24,6 +24,15 @@ char *resource_query(const Cli *cli)
     return g_string_free(path, false);
 }
 
+void resource_print_rows(const Cli *cli, const Column *columns, const json_t *rows, bool whole)
+{
+    if (arguments_have(cli->arguments, "json")) {
+        print_json(rows);
+    } else {
+        table_print(columns, rows, whole);
+    }
+}
+
 bool resource_list(Cli *cli, GError **error)
 {
     g_autofree char *path = resource_query(cli);
@@ -36,11 +45,7 @@ bool resource_list_at(Cli *cli, const char *path, GError **error)
     if (!items) {
         return false;
     }
-    if (arguments_have(cli->arguments, "json")) {
-        print_json(items);
-    } else {
-        table_print(resource_of(cli)->columns, items, false);
-    }
+    resource_print_rows(cli, resource_of(cli)->columns, items, false);
     return true;
 }
 

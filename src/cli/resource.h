@@ -32,6 +32,9 @@ char *resource_query(const Cli *cli);
 /* As resource_list(), for a command that makes the path itself. */
 bool resource_list_at(Cli *cli, const char *path, GError **error);
 
+/* As a table, or under --json as they are. `whole` is as for table_print(). */
+void resource_print_rows(const Cli *cli, const Column *columns, const json_t *rows, bool whole);
+
 /* One member, as `show` prints it. */
 void resource_print(const Cli *cli, const json_t *item);
 

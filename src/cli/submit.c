@@ -1,6 +1,7 @@
 #include "cli/submit.h"
 
 #include "base/file.h"
+#include "cli/blame.h"
 #include "cli/explanation.h"
 #include "cli/follow.h"
 #include "cli/image_archive.h"
@@ -96,7 +97,7 @@ static json_t *post_once(Cli *cli, const Draft *draft, const char *path, GError 
 {
     g_autoptr(json_t) body = draft_to_json(draft);
     const HttpCall call = {"POST", path, body, .patience_s = API_SLOW_S};
-    return api_parse(api_send(cli, &call, error), error);
+    return api_ask(cli, &call, error);
 }
 
 static json_t *post_job(Cli *cli, const Draft *draft, const char *path, GError **error)
@@ -112,8 +113,8 @@ static json_t *post_job(Cli *cli, const Draft *draft, const char *path, GError *
 /* A laptop's path may only look like one of the server's. */
 static bool only_looked_shared(const JobSpec *spec, const GError *error)
 {
-    return spec->workdir && error_code(error) == ERROR_INVALID &&
-           g_regex_match_simple("^(line \\d+: )?workdir: ", error->message, 0, 0) &&
+    g_autofree char *key = blame_find_key(error->message, NULL);
+    return spec->workdir && error_code(error) == ERROR_INVALID && g_strcmp0(key, "workdir") == 0 &&
            g_file_test(spec->workdir, G_FILE_TEST_IS_DIR);
 }
 

@@ -157,6 +157,14 @@ void table_print(const Column *columns, const json_t *rows, bool whole)
     table_show(table, whole);
 }
 
+void table_print_section(const Column *columns, const json_t *rows, bool whole)
+{
+    if (json_array_size(rows) > 0) {
+        putchar('\n');
+        table_print(columns, rows, whole);
+    }
+}
+
 void table_append(GString *page, const Column *columns, const json_t *rows)
 {
     g_autoptr(Table) table = table_new(columns);

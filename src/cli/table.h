@@ -34,7 +34,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 /* All that in one step. */
 void table_print(const Column *columns, const json_t *rows, bool whole);
 
-/* The same lines, whole and without colour. */
+/* The same after a blank line, for a table beneath a record. Nothing if there are no rows. */
+void table_print_section(const Column *columns, const json_t *rows, bool whole);
+
+/* The lines of table_print(), whole and without colour. */
 void table_append(GString *page, const Column *columns, const json_t *rows);
 
 /* Empty cells are left out. */

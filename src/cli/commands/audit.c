@@ -1,10 +1,10 @@
 #include "cli/commands/all.h"
-#include "cli/commands/image/verbs.h"
 #include "cli/local_time.h"
 #include "cli/pages.h"
 #include "cli/resource.h"
 
 #include "base/clock.h"
+#include "cli/download.h"
 
 enum {
     SHOWN_BY_DEFAULT = 50
@@ -33,17 +33,17 @@ static bool run(Cli *cli, GError **error)
     if (file) {
         return arguments_exclude(arguments, "csv", "json", error) &&
                arguments_exclude(arguments, "csv", "limit", error) &&
-               image_download(cli, path->str, file, error);
+               download_to_file(cli, path->str, file, error);
     }
     g_autoptr(json_t) entries = pages_collect(
         cli, path->str, arguments_number(arguments, "limit", SHOWN_BY_DEFAULT), error);
-    if (entries && arguments_have(arguments, "json")) {
-        print_json(entries);
-    } else if (entries) {
-        table_print(COLUMNS({"time", "at", cell_time}, {"user", "user"}, {"from", "address"},
-                            {"outcome", "outcome"}, {"action", "action"}, {"target", "target"},
-                            {"detail", "detail"}),
-                    entries, false);
+    if (entries) {
+        resource_print_rows(cli,
+                            COLUMNS({"time", "at", cell_time}, {"user", "user"},
+                                    {"from", "address"}, {"outcome", "outcome"},
+                                    {"action", "action"}, {"target", "target"},
+                                    {"detail", "detail"}),
+                            entries, false);
     }
     return entries;
 }

@@ -2,13 +2,6 @@
 #include "cli/commands/all.h"
 #include "cli/resource.h"
 
-static void cell_holder(GString *cell, const json_t *budget, const char *key G_GNUC_UNUSED)
-{
-    const char *kind = json_get_text(budget, "group") ? "group" : "user";
-    g_string_append_printf(cell, "%s:", kind);
-    cell_value(cell, budget, kind);
-}
-
 static const Resource budgets = {
     "budget",
     "/budgets",

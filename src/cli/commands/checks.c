@@ -69,7 +69,7 @@ static bool give_word(Cli *cli, GError **error)
 static bool run_checks(Cli *cli, const char *path, GError **error)
 {
     const HttpCall call = {"POST", path, .patience_s = API_SLOW_S};
-    g_autoptr(json_t) report = api_parse(api_send(cli, &call, error), error);
+    g_autoptr(json_t) report = api_ask(cli, &call, error);
     if (!report) {
         return false;
     }

@@ -1,5 +1,6 @@
 #include "cli/api.h"
 #include "cli/commands/all.h"
+#include "cli/resource.h"
 #include "cli/table.h"
 #include "http/fingerprint.h"
 
@@ -115,13 +116,10 @@ static bool doctor(Cli *cli, GError **error G_GNUC_UNUSED)
         cli->exit_code |=
             g_strcmp0(json_get_text(json_array_get(checks, i), "status"), "error") == 0;
     }
-    if (arguments_have(cli->arguments, "json")) {
-        print_json(checks);
-    } else {
-        table_print(COLUMNS({"check", "name"}, {"status", "status", .coloured = true},
-                            {"detail", "detail", cell_finding}),
-                    checks, true);
-    }
+    resource_print_rows(cli,
+                        COLUMNS({"check", "name"}, {"status", "status", .coloured = true},
+                                {"detail", "detail", cell_finding}),
+                        checks, true);
     return true;
 }
 

@@ -3,17 +3,11 @@
 #include "cli/local_time.h"
 #include "cli/resource.h"
 
-static void cell_nodes(GString *cell, const json_t *window, const char *key)
-{
-    cell_value(cell, window, key);
-    g_string_append(cell, cell->len ? "" : "(all)");
-}
-
 static const Resource windows = {
     "maintenance window",
     "/windows",
     COLUMNS({"name", "name"}, {"start", "start", cell_time}, {"end", "end", cell_time},
-            {"nodes", "nodes", cell_nodes}),
+            {"nodes", "nodes", cell_list_or_all}),
 };
 
 /* Moves *time_ms on to the flag's time, which goes into the body under the flag's name. */

@@ -136,14 +136,6 @@ static const Column reading_columns[] = {
     {0},
 };
 
-static void print_part(const Cli *cli, const Column *columns, const json_t *rows)
-{
-    if (json_array_size(rows) > 0 && !arguments_have(cli->arguments, "json")) {
-        putchar('\n');
-        table_print(columns, rows, true);
-    }
-}
-
 static bool show(Cli *cli, GError **error)
 {
     g_autofree char *path = api_path("/nodes/%s", arguments_operand(cli->arguments, 0));
@@ -152,9 +144,9 @@ static bool show(Cli *cli, GError **error)
         return false;
     }
     resource_print(cli, node);
-    print_part(cli, gpu_columns, json_object_get(node, "gpus"));
-    print_part(cli, reading_columns, json_object_get(node, "readings"));
     if (!arguments_have(cli->arguments, "json")) {
+        table_print_section(gpu_columns, json_object_get(node, "gpus"), true);
+        table_print_section(reading_columns, json_object_get(node, "readings"), true);
         node_print_quarantines(node);
     }
     return true;

@@ -1,16 +1,11 @@
 #include "cli/commands/all.h"
 #include "cli/resource.h"
 
-static void cell_pool(GString *cell, const json_t *price, const char *key)
-{
-    text_append_clean(cell, json_get_text(price, key) ?: "(any)");
-}
-
 static const Resource prices = {
     "price",
     "/prices",
-    COLUMNS({"id", "id"}, {"pool", "pool", cell_pool}, {"resource", "resource"}, {"price", "price"},
-            {"per", "unit"}, {"start", "start", cell_time}),
+    COLUMNS({"id", "id"}, {"pool", "pool", cell_text_or_any}, {"resource", "resource"},
+            {"price", "price"}, {"per", "unit"}, {"start", "start", cell_time}),
 };
 
 static bool set(Cli *cli, GError **error)

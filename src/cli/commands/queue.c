@@ -1,17 +1,10 @@
 #include "base/clock.h"
 #include "cli/api.h"
 #include "cli/commands/all.h"
+#include "cli/job_cells.h"
 #include "cli/local_time.h"
+#include "cli/resource.h"
 #include "cli/table.h"
-
-static void cell_gpus(GString *cell, const json_t *item, const char *key)
-{
-    if (json_get_integer(item, "worker_count") > 1) {
-        cell_value(cell, item, "worker_count");
-        g_string_append_c(cell, 'x');
-    }
-    cell_value(cell, item, key);
-}
 
 static void cell_start(GString *cell, const json_t *item, const char *key)
 {
@@ -30,7 +23,7 @@ static const Column columns[] = {
     {"user", "user"},
     {"pool", "pool"},
     {"priority", "priority"},
-    {"gpus", "gpus", cell_gpus},
+    {"gpus", "gpus", cell_job_gpus},
     {"waited", "queued_at", cell_age},
     {"start", "expected_start_at", cell_start},
     {"reason", "reason"},
@@ -47,11 +40,7 @@ static bool show_queue(Cli *cli, GError **error)
         return false;
     }
     const json_t *items = json_object_get(queue, "items");
-    if (arguments_have(cli->arguments, "json")) {
-        print_json(items);
-    } else {
-        table_print(columns, items, false);
-    }
+    resource_print_rows(cli, columns, items, false);
     int64_t total = json_get_integer(queue, "total");
     if ((size_t)total > json_array_size(items)) {
         say("These are the first %zu of %" PRId64 " jobs.", json_array_size(items), total);

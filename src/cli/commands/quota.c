@@ -3,13 +3,6 @@
 #include "cli/pages.h"
 #include "cli/resource.h"
 
-static void cell_holder(GString *cell, const json_t *quota, const char *key G_GNUC_UNUSED)
-{
-    const char *kind = json_get_text(quota, "group") ? "group" : "user";
-    g_string_append_printf(cell, "%s:", kind);
-    cell_value(cell, quota, kind);
-}
-
 static void cell_pool(GString *cell, const json_t *quota, const char *key)
 {
     text_append_clean(cell, json_get_text(quota, key) ?: "(overall)");

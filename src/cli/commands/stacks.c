@@ -15,9 +15,7 @@ static void print_text(const char *text)
 {
     g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", -1);
     for (char **line = lines; *line && (line[1] || **line); line++) {
-        g_autoptr(GString) clean = g_string_new("");
-        text_append_clean(clean, *line);
-        puts(clean->str);
+        print_clean(*line);
     }
 }
 

@@ -32,10 +32,7 @@ static void print_members(const Column *columns, json_t *object)
         json_object_update(row, member);
         json_array_append_new(rows, row);
     }
-    if (json_array_size(rows) > 0) {
-        putchar('\n');
-        table_print(columns, rows, true);
-    }
+    table_print_section(columns, rows, true);
 }
 
 static void print_template(const json_t *template)

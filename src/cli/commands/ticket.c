@@ -82,14 +82,6 @@ static bool list(Cli *cli, GError **error)
     return resource_list_at(cli, path->str, error);
 }
 
-static void print_rows(const Column *columns, const json_t *rows)
-{
-    if (json_array_size(rows) > 0) {
-        putchar('\n');
-        table_print(columns, rows, true);
-    }
-}
-
 static bool show(Cli *cli, GError **error)
 {
     g_autofree char *path = api_path("/tickets/%s", arguments_operand(cli->arguments, 0));
@@ -98,12 +90,12 @@ static bool show(Cli *cli, GError **error)
         resource_print(cli, ticket);
     }
     if (ticket && !arguments_have(cli->arguments, "json")) {
-        print_rows(
+        table_print_section(
             COLUMNS({"time", "at", cell_time}, {"of the job", "kind"}, {"message", "message"}),
-            json_object_get(json_object_get(ticket, "diagnostics"), "events"));
-        print_rows(COLUMNS({"time", "at", cell_time}, {"user", "user"}, {"state", "state"},
-                           {"comment", "text"}),
-                   json_object_get(ticket, "comments"));
+            json_object_get(json_object_get(ticket, "diagnostics"), "events"), true);
+        table_print_section(COLUMNS({"time", "at", cell_time}, {"user", "user"}, {"state", "state"},
+                                    {"comment", "text"}),
+                            json_object_get(ticket, "comments"), true);
     }
     return ticket;
 }

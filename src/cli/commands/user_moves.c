@@ -8,7 +8,7 @@
 static json_t *send_table(Cli *cli, const char *path, GBytes *table, GError **error)
 {
     const HttpCall call = {"POST", path, .piece = table, .patience_s = API_SLOW_S};
-    g_autoptr(json_t) page = api_parse(api_send(cli, &call, error), error);
+    g_autoptr(json_t) page = api_ask(cli, &call, error);
     if (!page) {
         g_prefix_error(error, "%s: ", arguments_operand(cli->arguments, 0));
     }
@@ -36,14 +36,11 @@ static bool import(Cli *cli, GError **error)
     if (!rows) {
         return false;
     }
-    if (arguments_have(cli->arguments, "json")) {
-        print_json(rows);
-    } else {
-        table_print(COLUMNS({"line", "line"}, {"action", "action"}, {"name", "name"},
-                            {"role", "role"}, {"groups", "groups"}, {"new groups", "new_groups"},
-                            {"problem", "problem"}),
-                    rows, true);
-    }
+    resource_print_rows(cli,
+                        COLUMNS({"line", "line"}, {"action", "action"}, {"name", "name"},
+                                {"role", "role"}, {"groups", "groups"},
+                                {"new groups", "new_groups"}, {"problem", "problem"}),
+                        rows, true);
     if (count_rows(rows, "error") > 0) {
         return fail(error, ERROR_INVALID,
                     "mend the lines that have a problem; nothing was imported");
@@ -72,7 +69,7 @@ static bool hand_over(Cli *cli, GError **error)
     g_autoptr(json_t) body =
         json_pack("{so}", "to", json_text(arguments_operand(cli->arguments, 1)));
     const HttpCall call = {"POST", path, body, .patience_s = API_SLOW_S};
-    g_autoptr(json_t) given = api_parse(api_send(cli, &call, error), error);
+    g_autoptr(json_t) given = api_ask(cli, &call, error);
     if (given && arguments_have(cli->arguments, "json")) {
         print_json(given);
     } else if (given) {

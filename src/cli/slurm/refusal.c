@@ -1,6 +1,7 @@
 #include "cli/slurm/refusal.h"
 
 #include "base/error.h"
+#include "cli/blame.h"
 
 #define NO_SUCH_NODES "Requested node configuration is not available"
 
@@ -24,9 +25,9 @@ static const char *const phrases[][2] = {
 void refusal_translate(GError *error, bool is_batch)
 {
     /* Berth's own flags would be no remedy here. */
-    g_auto(GStrv) parts = g_regex_split_simple(
-        "^(?:line \\d+: )?(?:([a-z_]+): )?(.*?)(?:; the largest that could is .*)?\\z",
-        error->message, G_REGEX_DOTALL, 0);
+    g_auto(GStrv) parts =
+        g_regex_split_simple("^(?:([a-z_]+): )?(.*?)(?:; the largest that could is .*)?\\z",
+                             blame_skip_line(error->message), G_REGEX_DOTALL, 0);
     if (g_strv_length(parts) < 3) {
         return;
     }

@@ -68,8 +68,7 @@ static bool await_all(Cli *cli, const json_t *first, GError **error)
     int highest = 0;
     for (int64_t i = 0; i < g_ascii_strtoll(count ?: "1", NULL, 10); i++) {
         g_autofree char *path = api_path("/jobs/%" PRId64, job_id(first) + i);
-        g_autoptr(json_t) job =
-            api_parse(api_insist(cli, &(HttpCall){"GET", path}, 0, error), error);
+        g_autoptr(json_t) job = api_poll(cli, path, 0, error);
         if (!job || !job_await_end(cli, &job, error)) {
             return false;
         }

@@ -36,13 +36,6 @@ void print_record(const Entry *entries, const json_t *facts, const ControlOrder 
     printf("%s\n%s", text->str, order->oneliner ? "" : "\n");
 }
 
-static void print_clean(const char *text)
-{
-    g_autoptr(GString) line = g_string_new("");
-    text_append_clean(line, text);
-    puts(line->str);
-}
-
 static bool show_host_names(Cli *cli G_GNUC_UNUSED, const ControlOrder *order G_GNUC_UNUSED,
                             const char *list, GError **error)
 {

@@ -27,10 +27,8 @@ static json_t *print_newest(Cli *cli, const char *path, const Column *columns, i
 {
     int64_t limit = arguments_number(cli->arguments, "limit", usual_limit);
     json_t *items = pages_collect(cli, path, limit, error);
-    if (items && arguments_have(cli->arguments, "json")) {
-        print_json(items);
-    } else if (items) {
-        table_print(columns, items, false);
+    if (items) {
+        resource_print_rows(cli, columns, items, false);
     }
     return items;
 }

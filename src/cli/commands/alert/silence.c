@@ -1,16 +1,12 @@
 #include "cli/commands/alert/verbs.h"
 #include "cli/resource.h"
 
-static void cell_or_any(GString *cell, const json_t *silence, const char *key)
-{
-    text_append_clean(cell, json_get_text(silence, key) ?: "(any)");
-}
-
 static const Resource silences = {
     "silence",
     "/silences",
-    COLUMNS({"id", "id"}, {"rule", "rule", cell_or_any}, {"subject", "subject", cell_or_any},
-            {"until", "until", cell_time}, {"by", "user"}, {"comment", "comment"}),
+    COLUMNS({"id", "id"}, {"rule", "rule", cell_text_or_any},
+            {"subject", "subject", cell_text_or_any}, {"until", "until", cell_time}, {"by", "user"},
+            {"comment", "comment"}),
 };
 
 static bool create(Cli *cli, GError **error)

@@ -3,17 +3,11 @@
 #include "cli/commands/alert/verbs.h"
 #include "cli/resource.h"
 
-static void cell_kinds(GString *cell, const json_t *webhook, const char *key)
-{
-    cell_value(cell, webhook, key);
-    g_string_append(cell, cell->len ? "" : "(all)");
-}
-
 static const Resource webhooks = {
     "webhook",
     "/webhooks",
     COLUMNS({"name", "name"}, {"format", "format"}, {"host", "host"}, {"signed", "signed"},
-            {"kinds", "kinds", cell_kinds}, {"delivered", "delivered_at", cell_time},
+            {"kinds", "kinds", cell_list_or_all}, {"delivered", "delivered_at", cell_time},
             {"waiting", "waiting"}, {"problem", "problem"}),
 };
 

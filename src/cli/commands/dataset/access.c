@@ -34,9 +34,7 @@ const Command dataset_share_verb = {
     .operands = "DATASET",
     .description = "The right to use it is for jobs only. A job can still copy what it reads.",
     .synonyms = "approve grant unshare",
-    .flags = FLAGS({"user", "USER", "With this user", .key = "user"},
-                   {"group", "GROUP", "With this group's members", .key = "group"},
-                   {"public", NULL, "With everybody", .key = "public"},
+    .flags = FLAGS(SHARE_PARTY_FLAGS,
                    {"access", "use|download|none",
                     "By default what the user asked for, or else use", .key = "access"}),
     .examples =

@@ -70,8 +70,7 @@ static bool are_connected(Cli *cli, const json_t *order)
 static bool measure(Cli *cli, const json_t *order, Warmth *sum, GError **error)
 {
     g_autofree char *path = dataset_path(cli, "");
-    g_autoptr(json_t) dataset =
-        api_parse(api_insist(cli, &(HttpCall){"GET", path}, DATASET_PATIENCE_S, error), error);
+    g_autoptr(json_t) dataset = api_poll(cli, path, DATASET_PATIENCE_S, error);
     const json_t *version = find_item(json_object_get(dataset, "versions"), "version",
                                       json_object_get(order, "version"));
     return dataset && sum_up(version, order, sum, error);
@@ -121,8 +120,7 @@ static json_t *send_choice(Cli *cli, const char *suffix, GError **error)
 {
     g_autofree char *path = dataset_path(cli, suffix);
     g_autoptr(json_t) body = arguments_to_json(cli->arguments);
-    return api_parse(
-        api_send(cli, &(HttpCall){"POST", path, body, .patience_s = API_SLOW_S}, error), error);
+    return api_ask(cli, &(HttpCall){"POST", path, body, .patience_s = API_SLOW_S}, error);
 }
 
 static bool warm(Cli *cli, GError **error)
@@ -173,15 +171,12 @@ static bool show_caches(Cli *cli, GError **error)
     table_print(COLUMNS({"node", "node"}, {"running", "running"}, {"disk", "disk", cell_tier},
                         {"memory", "memory", cell_tier}),
                 nodes, true);
-    if (json_array_size(copies) > 0) {
-        putchar('\n');
-        table_print(COLUMNS({"node", "node"}, {"tier", "tier"},
-                            {"cached", "cached_bytes", cell_size}, {"of", "bytes", cell_size},
-                            {"from source", "source_bytes", cell_size},
-                            {"from peers", "peer_bytes", cell_size}, {"in use", "in_use"},
-                            {"pinned", "pinned"}, {"dataset", "datasets", cell_names}),
-                    copies, true);
-    }
+    table_print_section(COLUMNS({"node", "node"}, {"tier", "tier"},
+                                {"cached", "cached_bytes", cell_size}, {"of", "bytes", cell_size},
+                                {"from source", "source_bytes", cell_size},
+                                {"from peers", "peer_bytes", cell_size}, {"in use", "in_use"},
+                                {"pinned", "pinned"}, {"dataset", "datasets", cell_names}),
+                        copies, true);
     return true;
 }
 

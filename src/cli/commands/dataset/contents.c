@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/commands/dataset/verbs.h"
 #include "cli/output.h"
+#include "cli/resource.h"
 #include "cli/tar_transfer.h"
 
 static GString *path_of_part(const Cli *cli, const char *suffix, const char *part)
@@ -34,13 +35,10 @@ static bool list_files(Cli *cli, GError **error)
         json_array_extend(entries, json_object_get(page, "items"));
         total = json_get_integer(page, "total");
     }
-    if (arguments_have(cli->arguments, "json")) {
-        print_json(entries);
-    } else {
-        table_print(COLUMNS({"kind", "kind"}, {"size", "size_bytes", cell_file_size},
-                            {"modified", "modified_at", cell_time}, {"name", "name"}),
-                    entries, true);
-    }
+    resource_print_rows(cli,
+                        COLUMNS({"kind", "kind"}, {"size", "size_bytes", cell_file_size},
+                                {"modified", "modified_at", cell_time}, {"name", "name"}),
+                        entries, true);
     return true;
 }
 
@@ -56,11 +54,11 @@ static bool download(Cli *cli, GError **error)
     }
     /* Once the archive has begun, all that the server can do about a source is to hang up. */
     if (error_code(problem) == ERROR_UNAVAILABLE && api_change(cli, "GET", "/info", NULL, NULL)) {
-        return fail(error, ERROR_CONFLICT,
-                    "the download was cut short, perhaps because a file has changed at the source; "
-                    "then the "
-                    "owner's \"berth dataset refresh %s\" makes a version of what is there now",
-                    name);
+        return fail(
+            error, ERROR_CONFLICT,
+            "the download was cut short, perhaps because a file has changed at the source; "
+            "then the owner's \"berth dataset refresh %s\" makes a version of what is there now",
+            name);
     }
     g_propagate_error(error, g_steal_pointer(&problem));
     return false;

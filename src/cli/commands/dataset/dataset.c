@@ -97,14 +97,6 @@ const Resource dataset_resource = {
             {"pinned", "pinned"}, {"problem", "problem"}),
 };
 
-static void print_section(const Column *columns, const json_t *rows)
-{
-    if (json_array_size(rows) > 0) {
-        putchar('\n');
-        table_print(columns, rows, true);
-    }
-}
-
 static bool show(Cli *cli, GError **error)
 {
     g_autofree char *path = dataset_path(cli, "");
@@ -114,18 +106,19 @@ static bool show(Cli *cli, GError **error)
     }
     resource_print(cli, dataset);
     if (!arguments_have(cli->arguments, "json")) {
-        print_section(COLUMNS({"version", "version"}, {"files", "files"},
-                              {"size", "bytes", cell_size}, {"left out", "left_out"},
-                              {"cached", "cached", cell_cached}, {"made", "created_at", cell_time}),
-                      json_object_get(dataset, "versions"));
-        print_section(
+        table_print_section(COLUMNS({"version", "version"}, {"files", "files"},
+                                    {"size", "bytes", cell_size}, {"left out", "left_out"},
+                                    {"cached", "cached", cell_cached},
+                                    {"made", "created_at", cell_time}),
+                            json_object_get(dataset, "versions"), true);
+        table_print_section(
             COLUMNS({"node", "node"}, {"tier", "tier"}, {"cached", "cached_bytes", cell_size},
                     {"from source", "source_bytes", cell_size},
                     {"from peers", "peer_bytes", cell_size}, {"note", "warm_up", cell_warm_up}),
-            json_object_get(dataset, "cached"));
-        print_section(COLUMNS({"asked by", "user"}, {"to", "access"}, {"declined", "declined"},
-                              {"message", "message"}),
-                      json_object_get(dataset, "requests"));
+            json_object_get(dataset, "cached"), true);
+        table_print_section(COLUMNS({"asked by", "user"}, {"to", "access"},
+                                    {"declined", "declined"}, {"message", "message"}),
+                            json_object_get(dataset, "requests"), true);
     }
     return true;
 }

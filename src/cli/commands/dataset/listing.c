@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/fields.h"
 #include "base/units.h"
+#include "cli/blame.h"
 #include "cli/commands/dataset/verbs.h"
 #include "cli/output.h"
 #include "cli/progress.h"
@@ -83,17 +84,16 @@ static json_t *read_settings(const Arguments *arguments, GError **error)
 /* The server names a line and a key of the request, but the user wrote a flag or a file. */
 static void blame_setting(const Arguments *arguments, GError **error)
 {
-    g_auto(GStrv) parts =
-        g_regex_split_simple("^(?:line \\d+: )?([\\w.-]+): ", (*error)->message, 0, 0);
-    if (g_strv_length(parts) != 3 || error_code(*error) != ERROR_INVALID) {
+    const char *complaint = NULL;
+    g_autofree char *key = blame_find_key((*error)->message, &complaint);
+    if (!key || error_code(*error) != ERROR_INVALID) {
         return;
     }
-    const char *key = parts[1], *file = arguments_value(arguments, "file");
+    const char *file = arguments_value(arguments, "file");
     g_autofree char *flag =
         g_strdelimit(g_strdup(g_str_equal(key, "sources") ? "source" : key), "_", '-');
     g_autoptr(Document) document = file ? document_load(file, NULL) : NULL;
-    g_clear_error(error);
-    error_set(error, ERROR_INVALID, "%s", parts[2]);
+    memmove((*error)->message, complaint, strlen(complaint) + 1);
     if (arguments_have(arguments, flag)) {
         g_prefix_error(error, "--%s: ", flag);
     } else if (document && !g_str_equal(key, "name")) {
@@ -143,8 +143,7 @@ static bool follow(Cli *cli, json_t *answer, int64_t earlier, bool *was_refused,
         progress_update(progress, json_get_integer(json_object_get(dataset, "listing"), "bytes"));
         g_usleep(DATASET_POLL_US);
         json_decref(dataset);
-        dataset =
-            api_parse(api_insist(cli, &(HttpCall){"GET", path}, DATASET_PATIENCE_S, error), error);
+        dataset = api_poll(cli, path, DATASET_PATIENCE_S, error);
     }
     progress_free(progress);
     if ((*was_refused = json_has_value(dataset, "problem"))) {
@@ -191,9 +190,11 @@ static bool set(Cli *cli, GError **error)
 {
     g_autoptr(json_t) body = read_settings(cli->arguments, error);
     json_object_del(body, "name");
-    if (!body || (json_object_size(body) == 0 &&
-                  !fail_usage(error, "give a flag that says what to change"))) {
+    if (!body) {
         return false;
+    }
+    if (json_object_size(body) == 0) {
+        return fail_usage(error, "give a flag that says what to change");
     }
     if (json_has_value(body, "sources")) {
         return relist(cli, "PATCH", "", body, error);
@@ -216,8 +217,8 @@ const Command dataset_create_verb = {
     .operands = "NAME",
     .description =
         "Its first version is a list of the files as they are now. Nothing is copied. A PATH is "
-        "the "
-        "server's, and is read as you; FOLDER is where that source stands in the dataset's tree.",
+        "the server's, and is read as you; FOLDER is where that source stands in the dataset's "
+        "tree.",
     .synonyms = "add new",
     .flags = FLAGS(SETTING_FLAGS),
     .examples =

@@ -88,12 +88,9 @@ static bool show(Cli *cli, GError **error)
                 {"created", "created_at", cell_time}),
         environment);
     const json_t *snapshots = json_object_get(environment, "snapshots");
-    if (json_array_size(snapshots) > 0) {
-        putchar('\n');
-        table_print(COLUMNS({"snapshot", "name"}, {"size", "size_bytes", cell_size},
-                            {"taken", "created_at", cell_time}, {"image", "image"}),
-                    snapshots, false);
-    }
+    table_print_section(COLUMNS({"snapshot", "name"}, {"size", "size_bytes", cell_size},
+                                {"taken", "created_at", cell_time}, {"image", "image"}),
+                        snapshots, false);
     return true;
 }
 

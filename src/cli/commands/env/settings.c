@@ -36,7 +36,7 @@ static json_t *send_settings(Cli *cli, const Draft *draft, const char *method, c
 {
     const HttpCall call = {method, path, body, .patience_s = API_SLOW_S};
     GError *problem = NULL;
-    json_t *environment = api_parse(api_send(cli, &call, &problem), &problem);
+    json_t *environment = api_ask(cli, &call, &problem);
     if (!environment) {
         draft_blame(draft, problem);
         g_propagate_error(error, problem);

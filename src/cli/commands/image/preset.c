@@ -1,5 +1,6 @@
 #include "base/fd.h"
 #include "cli/commands/image/verbs.h"
+#include "cli/download.h"
 #include "cli/pages.h"
 #include "cli/resource.h"
 
@@ -69,7 +70,7 @@ static bool export(Cli *cli, GError **error)
     g_autofree char *list = g_strjoinv(",", names);
     g_autoptr(GString) path = g_string_new("/bundle");
     api_add_query(path, "presets", list);
-    return image_download(cli, path->str, arguments_operand(cli->arguments, 0), error);
+    return download_to_file(cli, path->str, arguments_operand(cli->arguments, 0), error);
 }
 
 static bool import(Cli *cli, GError **error)

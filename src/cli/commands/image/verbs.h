@@ -6,9 +6,6 @@
 extern const Command image_import_verb, image_pull_verb, image_build_verb, image_download_verb;
 extern const Command image_repository_verb, image_share_verb, image_quota_verb, image_preset_verb;
 
-/* Saves what the API has at `path`. The file gets its name only once it is whole. */
-bool image_download(Cli *cli, const char *path, const char *file, GError **error);
-
 /* clang-format off */
 #define CREDENTIAL_FLAGS {"username", "NAME", "At that registry; the password is asked for, or read from stdin"}
 /* clang-format on */

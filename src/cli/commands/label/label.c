@@ -71,10 +71,7 @@ static bool show(Cli *cli, GError **error)
     resource_print(cli, project);
     for (size_t i = 0; i < G_N_ELEMENTS(sections) && !arguments_have(cli->arguments, "json"); i++) {
         const json_t *rows = json_object_get(project, sections[i].key);
-        if (json_array_size(rows) > 0) {
-            putchar('\n');
-            table_print(sections[i].columns, rows, true);
-        }
+        table_print_section(sections[i].columns, rows, true);
     }
     return true;
 }

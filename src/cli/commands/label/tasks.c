@@ -58,8 +58,7 @@ static bool begin(Cli *cli, const char *method, const char *target, const json_t
     while (g_strcmp0(json_get_text(task, "state"), "running") == 0) {
         g_usleep(POLL_US);
         json_decref(project);
-        if (!(project =
-                  api_parse(api_insist(cli, &(HttpCall){"GET", path}, PATIENCE_S, error), error))) {
+        if (!(project = api_poll(cli, path, PATIENCE_S, error))) {
             return false;
         }
         task = find_task(project, id);

@@ -84,7 +84,7 @@ static json_t *post(Cli *cli, const json_t *body, GError **error)
 {
     g_autofree char *path = api_path("/models/%s/versions", arguments_operand(cli->arguments, 0));
     const HttpCall call = {"POST", path, body, .patience_s = API_SLOW_S};
-    return api_parse(api_send(cli, &call, error), error);
+    return api_ask(cli, &call, error);
 }
 
 static json_t *take_from(Cli *cli, const char *from, json_t *body, GError **error)

@@ -93,7 +93,7 @@ static bool try(Cli *cli, GError **error)
                       ?: file ? guess_type(file)
                               : NULL);
     const HttpCall call = {"POST", path->str, .patience_s = API_SLOW_S, .piece = body};
-    g_autoptr(json_t) answer = body ? api_parse(api_send(cli, &call, error), error) : NULL;
+    g_autoptr(json_t) answer = body ? api_ask(cli, &call, error) : NULL;
     return answer && print_answer(cli, answer, error);
 }
 

@@ -51,10 +51,8 @@ static bool print_list(Cli *cli, const char *path, const Column *columns, size_t
                        GError **error)
 {
     g_autoptr(json_t) items = pages_collect(cli, path, limit, error);
-    if (items && arguments_have(cli->arguments, "json")) {
-        print_json(items);
-    } else if (items) {
-        table_print(columns, items, true);
+    if (items) {
+        resource_print_rows(cli, columns, items, true);
     }
     return items;
 }
@@ -103,13 +101,10 @@ static bool show(Cli *cli, GError **error)
                 {"stops", "stops_at", cell_time}, {"created", "created_at", cell_time}),
         service);
     const json_t *replicas = json_object_get(service, "replicas");
-    if (json_array_size(replicas) > 0) {
-        putchar('\n');
-        table_print(COLUMNS({"job", "job"}, {"revision", "revision"}, STATE_COLUMN,
-                            {"requests", "requests"}, {"node", "node"},
-                            {"age", "started_at", cell_age}, {"note", "reason"}),
-                    replicas, false);
-    }
+    table_print_section(COLUMNS({"job", "job"}, {"revision", "revision"}, STATE_COLUMN,
+                                {"requests", "requests"}, {"node", "node"},
+                                {"age", "started_at", cell_age}, {"note", "reason"}),
+                        replicas, false);
     print_traffic(cli);
     return true;
 }

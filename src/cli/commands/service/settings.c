@@ -60,7 +60,7 @@ static json_t *read_body(Cli *cli, Draft *draft, GError **error)
 static bool send_settings(Cli *cli, const Draft *draft, const HttpCall *call, GError **error)
 {
     GError *problem = NULL;
-    g_autoptr(json_t) service = api_parse(api_send(cli, call, &problem), &problem);
+    g_autoptr(json_t) service = api_ask(cli, call, &problem);
     if (!service) {
         draft_blame(draft, problem);
         g_propagate_error(error, problem);
@@ -122,8 +122,7 @@ const Command service_set_verb = {
     .operands = "SERVICE [-- COMMAND...]",
     .description =
         "A change to what replicas are made from is a new revision. It replaces them one at a "
-        "time, "
-        "and if it fails the old one goes on serving. Its code changes only with COMMAND or "
+        "time, and if it fails the old one goes on serving. Its code changes only with COMMAND or "
         "--workdir.",
     .synonyms = "update scale edit",
     .flags = FLAGS(SETTINGS_FLAGS, UNSET_FLAG),

@@ -39,7 +39,7 @@ static bool look_again(Vigil *vigil, GError **error)
     g_usleep(CLAMP(pause_ms, PAUSE_MS_MIN, PAUSE_MS_MAX) * 1000);
     g_autofree char *path = api_path("/services/%s", vigil->name);
     json_decref(vigil->service);
-    vigil->service = api_parse(api_insist(vigil->cli, &(HttpCall){"GET", path}, 0, error), error);
+    vigil->service = api_poll(vigil->cli, path, 0, error);
     return vigil->service;
 }
 

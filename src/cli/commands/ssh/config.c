@@ -218,8 +218,7 @@ const Command ssh_config_command = {
     .summary = "Set up ssh, VS Code and PyCharm for your environments",
     .description =
         "Makes each of your environments a host NAME.berth, and pins the server's host key. Both "
-        "go "
-        "into ~/.ssh/berth. Your ~/.ssh/config gains one line at the top, which includes them.\n"
+        "go into ~/.ssh/berth. Your ~/.ssh/config gains one line at the top, which includes them.\n"
         "Any other such name, like volumes.berth, leads sftp and scp to your volumes.\n"
         "ssh uses the server's SSH port if that answers now, and else goes through the API.",
     .synonyms = "ssh",

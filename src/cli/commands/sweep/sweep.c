@@ -48,7 +48,7 @@ static bool await_end(Cli *cli, json_t **sweep, GError **error)
         }
         g_usleep(POLL_US);
         json_decref(*sweep);
-        *sweep = api_parse(api_insist(cli, &(HttpCall){"GET", path}, 0, error), error);
+        *sweep = api_poll(cli, path, 0, error);
     }
     if (*sweep) {
         print(cli, *sweep);

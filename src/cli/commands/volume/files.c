@@ -36,12 +36,12 @@ static bool list(Cli *cli, GError **error)
     g_autoptr(json_t) entries = remote_parse(arguments_operand(arguments, 0), true, &remote, error)
                                     ? remote_list(cli, &remote, route, error)
                                     : NULL;
-    if (entries && arguments_have(arguments, "json")) {
-        print_json(entries);
-    } else if (entries) {
-        table_print(COLUMNS({"size", "size_bytes", cell_file_size},
-                            {"modified", "modified_at", cell_time}, {"name", "name", cell_name}),
-                    entries, true);
+    if (entries) {
+        resource_print_rows(cli,
+                            COLUMNS({"size", "size_bytes", cell_file_size},
+                                    {"modified", "modified_at", cell_time},
+                                    {"name", "name", cell_name}),
+                            entries, true);
     }
     return entries;
 }

@@ -20,8 +20,7 @@ static json_t *await_task(Cli *cli, const char *volume, int64_t id, GError **err
     g_autofree char *path = api_path("/volumes/%s/tasks/%" PRId64 "?wait=1", volume, id);
     g_autoptr(Progress) progress = progress_new("Working", -1);
     for (;;) {
-        g_autoptr(json_t) task =
-            api_parse(api_insist(cli, &(HttpCall){"GET", path}, REMOTE_PATIENCE_S, error), error);
+        g_autoptr(json_t) task = api_poll(cli, path, REMOTE_PATIENCE_S, error);
         if (!task || json_has_value(task, "finished_at")) {
             return g_steal_pointer(&task);
         }

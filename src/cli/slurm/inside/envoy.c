@@ -30,7 +30,7 @@ static json_t *call(const char *method, const char *path, const json_t *body, GE
     json_t *answer = NULL;
     if (api_connect(&cli, &(Settings){url, .socket_path = g_getenv("BERTH_SOCKET")}, error)) {
         const HttpCall request = {method, path, body, .patience_s = PATIENCE_S};
-        answer = api_parse(api_send(&cli, &request, error), error);
+        answer = api_ask(&cli, &request, error);
         http_client_free(cli.client);
     }
     server_url_free(cli.url);

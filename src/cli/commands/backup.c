@@ -1,40 +1,9 @@
-/* The site's servers, its backups, and how long it keeps what is old. */
+/* `berth backup` and `berth restore`. */
 #include "cli/commands/all.h"
-#include "cli/commands/image/verbs.h"
-#include "cli/resource.h"
+#include "cli/download.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
-
-static bool list_servers(Cli *cli, GError **error)
-{
-    g_autoptr(json_t) page = api_get(cli, "/servers", error);
-    json_t *servers = json_object_get(page, "items");
-    if (servers && arguments_have(cli->arguments, "json")) {
-        print_json(servers);
-    } else if (servers) {
-        table_print(COLUMNS({"name", "name"}, {"state", "state", .coloured = true}, {"url", "url"},
-                            {"version", "version"}, {"active since", "active_since", cell_time},
-                            {"seen", "seen_at", cell_time}),
-                    servers, true);
-    }
-    return page;
-}
-
-static const Command list_verb = {
-    .name = "ls",
-    .summary = "List the active server and its standbys",
-    .flags = FLAGS(JSON_FLAG),
-    .examples = EXAMPLES({"See whether a standby is ready", "berth server ls"}),
-    .run = list_servers,
-};
-
-const Command server_command = {
-    .name = "server",
-    .summary = "See the site's servers",
-    .synonyms = "standby ha",
-    .verbs = VERBS(&list_verb),
-};
 
 static bool back_up(Cli *cli, GError **error)
 {
@@ -43,7 +12,7 @@ static bool back_up(Cli *cli, GError **error)
     const char *file = arguments_operand(cli->arguments, 0) ?: dated;
     /* It holds the site's keys. */
     umask(077);
-    if (!image_download(
+    if (!download_to_file(
             cli, arguments_have(cli->arguments, "without-data") ? "/backup?data=false" : "/backup",
             file, error)) {
         return false;
@@ -117,32 +86,4 @@ const Command restore_command = {
               {"engine", "local|kubernetes", "As for berthd"}),
     .examples = EXAMPLES({"On a new machine", "berth restore berth.tar --state /var/lib/berth"}),
     .run = restore,
-};
-
-static bool retain(Cli *cli, GError **error)
-{
-    g_autoptr(json_t) defaults = json_pack("{ss ss ss ss}", "audit", "for ever", "logs", "for ever",
-                                           "metrics", "for ever", "history", "for ever");
-    return resource_show_or_set_policy(cli, "/retention",
-                                       COLUMNS({"logs", "logs"}, {"metrics", "metrics"},
-                                               {"history", "history"}, {"audit", "audit"}),
-                                       defaults, error);
-}
-
-const Command retention_command = {
-    .name = "retention",
-    .summary = "Show or set how long finished jobs are kept",
-    .description =
-        "Each time counts from the job's end. A job that has checkpoints, or that an environment "
-        "needs, is never removed. Only an administrator can give the flags that set.",
-    .flags =
-        FLAGS({"logs", "DURATION", "Delete its output after this", .key = "logs"},
-              {"metrics", "DURATION", "Delete its readings after this", .key = "metrics"},
-              {"history", "DURATION", "Remove the job, as \"berth rm\" does, after this",
-               .key = "history"},
-              {"audit", "DURATION", "Delete an entry of the audit log at this age", .key = "audit"},
-              UNSET_FLAG, JSON_FLAG),
-    .examples = EXAMPLES({"Keep output for a quarter, and jobs for two years",
-                          "berth retention --logs 90d --history 730d"}),
-    .run = retain,
 };
