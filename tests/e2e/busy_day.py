@@ -78,7 +78,11 @@ class Day:
     def serve(self, user, _chance):
         name = f"model{next(self.numbers)}"
         settings = {"name": name, **SMALL, "replicas": 2, "command": services.COMMAND}
-        assert insist(user, "POST", "/services", settings).status in (201, 409)
+        if (made := insist(user, "POST", "/services", settings)).status != 201:
+            # The server may have died between making it and starting it.
+            assert (
+                made.status == 409 and insist(user, "POST", f"/services/{name}/start").status < 300
+            )
 
         def answers():
             with contextlib.suppress(*BROKEN, AssertionError):
