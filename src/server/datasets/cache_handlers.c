@@ -82,7 +82,7 @@ static bool evict_from(Server *server, const char *node, const char *digest, GEr
 {
     g_autoptr(json_t) status = caches_status(server->caches, node);
     const json_t *manifest = status_manifest(status, digest);
-    g_autoptr(Demand) demand = manifest ? demand_read(server, error) : NULL;
+    g_autoptr(Demand) demand = manifest ? demand_survey(server, error) : NULL;
     if (!demand) {
         return !manifest;
     }

@@ -70,7 +70,7 @@ static bool read_needs(Db *db, Demand *demand, GError **error)
     return rows;
 }
 
-Demand *demand_read(const Server *server, GError **error)
+Demand *demand_survey(const Server *server, GError **error)
 {
     g_autoptr(Demand) demand = g_new(Demand, 1);
     *demand =

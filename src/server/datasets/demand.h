@@ -22,7 +22,7 @@ typedef struct {
     GHashTable *pinned; /* Those of the latest versions of pinned datasets. */
 } Demand;
 
-Demand *demand_read(const Server *server, GError **error);
+Demand *demand_survey(const Server *server, GError **error);
 
 char *demand_name_of_waiting_job(int64_t job_id);
 

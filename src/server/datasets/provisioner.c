@@ -144,7 +144,7 @@ static bool make_round(Provisioner *provisioner)
     unsigned set_going = provisioner->warmings_set_going;
     g_autoptr(json_t) survey = caches_survey(server->caches);
     bool saw_warming_begin = provisioner->warmings_begun != set_going;
-    g_autoptr(Demand) demand = demand_read(server, NULL);
+    g_autoptr(Demand) demand = demand_survey(server, NULL);
     if (!demand) {
         return true;
     }
@@ -226,7 +226,7 @@ void provisioner_note_warming(Provisioner *provisioner, bool begins)
 void provisioner_apply_pins(Server *server)
 {
     g_autoptr(json_t) survey = caches_survey(server->caches);
-    g_autoptr(Demand) demand = demand_read(server, NULL);
+    g_autoptr(Demand) demand = demand_survey(server, NULL);
     const char *node = NULL;
     json_t *status = NULL;
     json_object_foreach (survey, node, status) {
