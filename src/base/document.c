@@ -87,11 +87,14 @@ GPtrArray *documents_parse(const char *text, size_t size, DocumentFormat format,
     const char *utf8 = decoded ? g_bytes_get_data(decoded, &length) : NULL;
     bool is_stream = format == DOCUMENT_YAML && length > 0;
     g_autoptr(json_t) found = is_stream ? yaml_to_json_documents(utf8, length, error) : NULL;
-    if (!decoded || (is_stream && !found)) {
+    if (!decoded || (is_stream && !found) || !add_documents(documents, found, error)) {
         return NULL;
     }
-    if (json_array_size(found) > 1) {
-        return add_documents(documents, found, error) ? g_steal_pointer(&documents) : NULL;
+    if (documents->len == 1) {
+        ((Document *)documents->pdata[0])->text = g_steal_pointer(&decoded);
+    }
+    if (documents->len > 0) {
+        return g_steal_pointer(&documents);
     }
     Document *only = document_parse(text, size, format, error);
     if (!only) {

@@ -82,7 +82,9 @@ GStrv hostlist_expand(const char *text, GError **error)
     for (const char *rest = text; *(rest += strspn(rest, SEPARATORS));) {
         g_autoptr(GPtrArray) names = expand_word(&rest);
         if (!names || all->len + names->len > HOSTLIST_NAMES_MAX) {
-            error_set(error, ERROR_INVALID, "Invalid hostlist: %.200s", text);
+            error_set(error, ERROR_INVALID,
+                      "Invalid hostlist: %.200s; write up to %d names, as in a,b[01-04]", text,
+                      HOSTLIST_NAMES_MAX);
             return NULL;
         }
         g_ptr_array_extend_and_steal(all, g_steal_pointer(&names));

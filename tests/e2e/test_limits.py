@@ -96,7 +96,7 @@ SBATCH = {
     "tasks": (["--array=0-10000"], 10000),
     "index": (["--array=4000001"], 4000000),
     "conditions": ([f"--dependency=afterok:{':'.join(map(str, range(1, 1002)))}"], 1000),
-    "hosts": (["--exclude=n[0-65536]"], 65536),
+    "hosts": (["--exclude=n[1-65537]"], 65536),
 }
 
 
