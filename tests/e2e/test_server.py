@@ -87,6 +87,16 @@ def test_a_lost_key_is_not_replaced_while_secrets_need_it(make_site):
     assert site.start().admin.run("echo $KEY", "--secret", "KEY") == "kept\n"
 
 
+def test_a_lost_key_is_not_replaced_while_a_webhook_needs_it(make_site):
+    site = make_site(containers=False, config={"webhook_hosts": ["127.0.0.1"]})
+    site.admin.api("POST", "/webhooks", {"name": "chat", "url": "http://127.0.0.1:9/"})
+    site.stop()
+    key = site.state / "keys/secrets.key"
+    key.rename(site.folder / "backup")
+    assert "restore it from a backup" in refusal_of(site.command())
+    (site.folder / "backup").rename(key)
+
+
 def test_the_served_document_is_the_one_that_the_tests_hold_it_to(admin):
     assert admin.api("GET", "/openapi.json").json == api_schema.DOCUMENT
 
