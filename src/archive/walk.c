@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/order.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -23,11 +24,6 @@ typedef struct {
 } Walk;
 
 static bool walk_entry(Walk walk, WalkEntry *entry, GError **error);
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
 
 static bool read_names(Walk *walk, DIR *folder, const char *path, GPtrArray *names, GError **error)
 {
@@ -61,7 +57,7 @@ static bool walk_folder(Walk walk, const WalkEntry *entry, GError **error)
     if (!read_names(&walk, folder, entry->path, names, error)) {
         return false;
     }
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, by_text);
     for (guint i = 0; i < names->len; i++) {
         g_autofree char *path = g_strconcat(entry->path, "/", names->pdata[i], NULL);
         WalkEntry child = {folder_fd, names->pdata[i], path, entry->depth + 1};

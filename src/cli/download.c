@@ -26,8 +26,9 @@ static void give_up(int number, void *partial)
 bool download_to_file(Cli *cli, const char *path, const char *file, GError **error)
 {
     if (g_str_equal(file, "-")) {
-        return isatty(STDOUT_FILENO) ? fail_usage(error, "an archive is not for a terminal")
-                                     : receive(cli, path, STDOUT_FILENO, error);
+        return isatty(STDOUT_FILENO)
+                   ? fail_usage(error, "a file is not for a terminal; name one, or pipe it")
+                   : receive(cli, path, STDOUT_FILENO, error);
     }
     if (g_file_test(file, G_FILE_TEST_EXISTS) && !g_file_test(file, G_FILE_TEST_IS_REGULAR)) {
         return fail(error, ERROR_INVALID, "%s is not a file; give a file's name, or - for stdout",

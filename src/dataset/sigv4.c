@@ -1,5 +1,7 @@
 #include "dataset/sigv4.h"
 
+#include "base/order.h"
+
 #include <string.h>
 
 #define EMPTY_BODY_HASH "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
@@ -7,11 +9,6 @@
 enum {
     HASH_BYTES = 32
 };
-
-static int compare_lines(const void *left, const void *right)
-{
-    return strcmp(*(char *const *)left, *(char *const *)right);
-}
 
 /* The key is the secret, narrowed by each part of the scope in turn. */
 static char *sign(const char *secret, const char *scope, const char *text)
@@ -41,7 +38,7 @@ void sigv4_sign(const Source *source, const UrlParts *url, int64_t now_ms, GPtrA
         g_ptr_array_add(headers,
                         g_strconcat("x-amz-security-token: ", source->session_token, NULL));
     }
-    g_ptr_array_sort(headers, compare_lines);
+    g_ptr_array_sort(headers, by_text);
 
     g_autoptr(GString) names = g_string_new("");
     g_autoptr(GString) request = g_string_new("");

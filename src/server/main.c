@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/file_limit.h"
 #include "base/log.h"
 #include "http/fingerprint.h"
 #include "http/server/server.h"
@@ -17,7 +18,6 @@
 #include <glib-unix.h>
 #include <locale.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
@@ -97,11 +97,7 @@ static int prepare_process(void)
 {
     umask(022);
     signal(SIGPIPE, SIG_IGN);
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    file_limit_raise();
     sigset_t endings;
     sigemptyset(&endings);
     sigaddset(&endings, SIGTERM);

@@ -1,16 +1,12 @@
 #include "sim/figures.h"
 
+#include "base/order.h"
+
 #include <math.h>
 
 json_t *figure(double value)
 {
     return json_real(round(value * 1000) / 1000);
-}
-
-static int by_length(const void *a, const void *b)
-{
-    int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
-    return (first > second) - (first < second);
 }
 
 WaitSummary waits_summarise(GArray *waits_ms)
@@ -19,7 +15,7 @@ WaitSummary waits_summarise(GArray *waits_ms)
     if (count == 0) {
         return (WaitSummary){0};
     }
-    g_array_sort(waits_ms, by_length);
+    g_array_sort(waits_ms, by_number);
     const int64_t *sorted = (const int64_t *)waits_ms->data;
     size_t p95 = (count * 95 - 1) / 100;
     double sum = 0;

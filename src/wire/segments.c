@@ -4,6 +4,7 @@
 #include "wire/segments.h"
 
 #include "base/fd.h"
+#include "base/order.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -53,12 +54,6 @@ static bool is_segment_name(const char *name)
     return strspn(name, "0123456789") == NAME_DIGITS && strcmp(name + NAME_DIGITS, SUFFIX) == 0;
 }
 
-static int compare_offsets(const void *a, const void *b)
-{
-    int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
-    return (first > second) - (first < second);
-}
-
 static bool list(int folder, Listing *listing)
 {
     auto_fd int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -76,7 +71,7 @@ static bool list(int folder, Listing *listing)
         }
     }
     closedir(entries);
-    qsort(listing->starts, listing->count, sizeof *listing->starts, compare_offsets);
+    qsort(listing->starts, listing->count, sizeof *listing->starts, by_number);
     return true;
 }
 

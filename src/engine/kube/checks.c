@@ -1,5 +1,6 @@
 #include "engine/kube/checks.h"
 
+#include "base/order.h"
 #include "base/units.h"
 #include "engine/findings.h"
 #include "engine/kube/leases.h"
@@ -148,14 +149,9 @@ static void check_network_policy(const Inspection *inspection)
                 : "berth-workers is missing, so only the agents filter each worker");
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void check_agentless(const Inspection *inspection, GPtrArray *names)
 {
-    g_ptr_array_sort(names, by_name);
+    g_ptr_array_sort(names, by_text);
     g_autoptr(GString) list = g_string_new("");
     for (guint i = 0; i < MIN(names->len, NAMES_SHOWN_MAX); i++) {
         g_string_append_printf(list, "%s%s", i ? ", " : "", (char *)names->pdata[i]);

@@ -1,5 +1,6 @@
 #include "server/billing/bill.h"
 
+#include "base/order.h"
 #include "base/units.h"
 #include "server/billing/money.h"
 
@@ -176,11 +177,6 @@ void bill_add_holding(Bill *bill, const Holding *holding)
     if (shifts) {
         add_shifts(shifts, holding->span, holding->held.gpu_milli, 0);
     }
-}
-
-static int compare_numbers(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
 }
 
 static int compare_shifts(const void *a, const void *b)

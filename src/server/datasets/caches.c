@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/lock.h"
+#include "base/order.h"
 #include "base/units.h"
 #include "http/status.h"
 #include "server/datasets/dataset.h"
@@ -201,18 +202,13 @@ json_t *caches_survey(Caches *caches)
     return survey;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GStrv caches_nodes_in_order(json_t *survey)
 {
     GStrv names = g_new0(char *, json_object_size(survey) + 1), next = names;
     for (void *each = json_object_iter(survey); each; each = json_object_iter_next(survey, each)) {
         *next++ = g_strdup(json_object_iter_key(each));
     }
-    qsort(names, next - names, sizeof *names, compare_names);
+    qsort(names, next - names, sizeof *names, by_text);
     return names;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/order.h"
 #include "base/units.h"
 #include "engine/engine.h"
 #include "http/client/url.h"
@@ -296,11 +297,6 @@ static bool add_share(GPtrArray *shares, const char *given, GError **error)
     return true;
 }
 
-static int by_path(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool resolve_shares(Config *config, char *const *from_flags, GError **error)
 {
     g_autoptr(GPtrArray) shares = g_ptr_array_new_with_free_func(g_free);
@@ -312,7 +308,7 @@ static bool resolve_shares(Config *config, char *const *from_flags, GError **err
             }
         }
     }
-    g_ptr_array_sort(shares, by_path);
+    g_ptr_array_sort(shares, by_text);
     g_ptr_array_add(shares, NULL);
     g_strfreev(config->shares);
     config->shares = (GStrv)g_ptr_array_steal(shares, NULL);

@@ -1,6 +1,7 @@
 #include "server/slurm/filter.h"
 
 #include "base/clock.h"
+#include "base/order.h"
 #include "server/jobs/access.h"
 #include "server/slurm/record.h"
 #include "slurm/job_choice.h"
@@ -88,16 +89,10 @@ static bool add_ids(GArray *ids, const JobChoice *choice, Db *db, GError **error
     return rows;
 }
 
-static int by_id(const void *a, const void *b)
-{
-    int64_t first = *(const int64_t *)a, second = *(const int64_t *)b;
-    return (first > second) - (first < second);
-}
-
 static GArray *join_runs(GArray *ids)
 {
     GArray *runs = g_array_new(false, false, sizeof(Run));
-    g_array_sort(ids, by_id);
+    g_array_sort(ids, by_number);
     for (guint i = 0; i < ids->len; i++) {
         int64_t id = g_array_index(ids, int64_t, i);
         Run *last = runs->len ? &g_array_index(runs, Run, runs->len - 1) : NULL;
