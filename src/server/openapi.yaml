@@ -1395,9 +1395,13 @@ paths:
         default: *error
     get:
       operationId: listServices
-      summary: The caller's services, and those that are shared with the caller
+      summary: The caller's services
       x-permission: user
-      parameters: [*limit, *after, {name: all, in: query, description: "For an administrator, everybody's", schema: *boolean}]
+      parameters:
+        - *limit
+        - *after
+        - {name: all, in: query, description: "For an administrator, everybody's", schema: *boolean}
+        - {name: shared, in: query, description: Also those that are shared with the caller, schema: *boolean}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Services"}}}}
         default: *error

@@ -87,3 +87,5 @@ def test_its_state_folder_opens_whole(release, make_site):
     assert (ada.cwd / "back/weights").read_text() == "hush\n"
     assert ada.api("GET", f"/images/{MARK}:1/archive").body.count(b"hush") > 0
     assert ada.api("GET", "/usage?since=2000-01").json["total"]["succeeded"] >= 4
+    pinned = "SELECT 1 FROM service_revisions JOIN model_versions m ON m.id = model_version_id"
+    assert ada.site.sql(pinned) == [["1"]]

@@ -26,7 +26,7 @@ def put(user, path, contents):
 def make_project(user, count, *flags):
     for number in range(1, count + 1):
         put(user, f"{number}.png", png())
-    classes = "--class", "cat, dog"
+    classes = "--class", "cat", "--class", "dog"
     return user.berth("label", "create", "pets", "--source", "volume:home/photos", *classes, *flags)
 
 
@@ -81,7 +81,9 @@ def test_people_get_different_images_and_cannot_undo_each_others_work(site):
     assert work == [("ann", 0, 1), ("bob", 1, 0)]
     filters = "--class", "猫", "--labeller", "bob", "--state", "approved", "--search", ".PNG"
     assert [each["id"] for each in eve.json("label", "images", "pets", *filters)] == [his]
-    ann.berth("label", "set", "pets", "--add-class", r"tench\, Tinca,eel")
+    added = ann.berth("label", "set", "pets", "--add-class", "tench, Tinca", "--add-class", "eel")
+    assert "is one class; for several, repeat --add-class" in added.stderr
+    assert ann.site.admin.api("GET", "/volumes/home").json["label_projects"] == []
     assert [each["name"] for each in ann.api("GET", PETS).json["classes"]][1:] == [
         "tench, Tinca",
         "eel",

@@ -25,7 +25,8 @@ def test_guests_call_a_service_for_as_long_as_it_is_shared(site):
     ann.berth("service", "share", "s", "--group", "lab")
     assert "bob (use), group lab (use)" in ann.berth("service", "show", "s").stdout
 
-    assert "ann/s" in bob.berth("service", "ls").stdout
+    assert "ann/s" in bob.berth("service", "ls", "--shared").stdout
+    assert bob.json("service", "ls") == []
     assert "USER/NAME" in bob.berth("service", "show", "s", code=1).stderr
     seen = bob.json("service", "show", "ann/s")
     assert (seen["ready"], seen["spec"], seen["replicas"], seen["shares"]) == (1, {}, [], [])
@@ -53,7 +54,7 @@ def test_guests_call_a_service_for_as_long_as_it_is_shared(site):
         assert [each.fetch().status for each in (bobs, eves, own)] == [401, 200, 200]
         with pytest.raises((http.client.IncompleteRead, ConnectionError)):
             held.read()
-    assert bob.json("service", "ls") == []
+    assert bob.json("service", "ls", "--shared") == []
     site.admin.berth("group", "rm", "lab")
     wait_until(lambda: eves.fetch().status == 401, "her token to end")
 
@@ -86,6 +87,9 @@ def test_a_service_stops_when_its_model_is_no_longer_shared(site):
     # Another model of that name is not taken for it.
     register(bob, "his")
     assert "m:1 of revision 1 has been removed" in bob.berth("service", "start", "s", code=1).stderr
+    unchanged = shown(bob, "s")
+    bob.api("PATCH", "/services/s?replace=true", unchanged["spec"])
+    assert shown(bob, "s")["revision"] == unchanged["revision"]
     bob.berth("service", "set", "s", "--model", "m")
     assert client.fetch().json["model"] == "his"
 

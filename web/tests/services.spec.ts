@@ -87,7 +87,9 @@ test("a colleague tries a shared service, and any page calls it", async ({ page,
   await owner.open(page, "/services/lender/echo");
   await button(page, "Share").click();
   await field(page, "guest").selectOption({ label: "See and call it" });
-  await expect.poll(async () => (await guest.api("GET", "/services")).items.length).toBe(1);
+  await expect
+    .poll(async () => (await guest.api("GET", "/services?shared=true")).items.length)
+    .toBe(1);
 
   await guest.open(page, "/services");
   await page.getByRole("link", { name: "lender/echo" }).click();

@@ -113,7 +113,7 @@ const Route api_routes[] = {
     {"DELETE", "/environments/{name}/snapshots/{id}", ALLOW_USER, remove_environment_snapshot},
 
     {"POST",   "/services",                    ALLOW_USER, create_service,         BODY_DOCUMENT},
-    {"GET",    "/services",                    ALLOW_USER, list_services,          .query = "limit after all"},
+    {"GET",    "/services",                    ALLOW_USER, list_services,          .query = "limit after all shared"},
     {"GET",    "/services/{name}",             ALLOW_USER, get_service},
     {"PATCH",  "/services/{name}",             ALLOW_USER, change_service,         BODY_DOCUMENT, "replace"},
     {"DELETE", "/services/{name}",             ALLOW_USER, remove_service},

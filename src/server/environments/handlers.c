@@ -122,6 +122,12 @@ bool create_environment(Call *call, GError **error)
            call_reply_environment(call, 201, creation.id, error);
 }
 
+static bool rehearse(Submission *submission, GError **error)
+{
+    g_auto(DbReader) reader = db_read(submission->server->readers, error);
+    return reader.db && submission_rehearse(reader.db, submission, error);
+}
+
 bool try_environment(Call *call, GError **error)
 {
     g_autoptr(json_t) settings =
@@ -133,11 +139,8 @@ bool try_environment(Call *call, GError **error)
         .source = call->body,
         .environment_id = -1, /* One that is yet to be made. */
     };
-    if (!submission.spec || !submission_check_workdir(&submission, error)) {
-        return false;
-    }
-    g_auto(DbReader) reader = db_read(call->server->readers, error);
-    return reader.db && submission_rehearse(reader.db, &submission, error) &&
+    return submission.spec && submission_check_workdir(&submission, error) &&
+           rehearse(&submission, error) &&
            call_reply(call, 200, submission_explain(call, &submission, error));
 }
 

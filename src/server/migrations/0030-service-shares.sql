@@ -20,6 +20,10 @@ CREATE VIEW service_guests (service_id, user_id) AS
 -- The guest who made it, and who may be gone; 0 if it is the owner's.
 ALTER TABLE service_tokens ADD COLUMN guest_id BIGINT NOT NULL DEFAULT 0;
 
--- It outlasts the version, so that another of the same name cannot be taken for it. 0 is none, or
--- not known.
+-- It outlasts the version, so that another of the same name cannot be taken for it. 0 is none.
 ALTER TABLE service_revisions ADD COLUMN model_version_id BIGINT NOT NULL DEFAULT 0;
+UPDATE service_revisions SET model_version_id = coalesce((
+    SELECT max(v.id) FROM model_versions v JOIN artifacts a ON a.id = v.model_id
+    WHERE v.created_ms <= service_revisions.created_ms AND service_revisions.settings <> replace(
+        service_revisions.settings, '"model":"' || a.name || ':' || CAST(v.number AS TEXT) || '"', '')
+), 0);

@@ -36,6 +36,14 @@ static char *describe_change(const Revision *before, const Revision *after)
     return keys->len ? g_strconcat("changed ", keys->str, NULL) : NULL;
 }
 
+/* A request that replaces all settings repeats those that it does not mean to change. */
+static bool gives(const json_t *request, const Revision *current, const char *key, bool replaces)
+{
+    return replaces
+               ? g_strcmp0(json_get_text(request, key), json_get_text(current->settings, key)) != 0
+               : json_object_get(request, key) != NULL;
+}
+
 static bool revise(Txn *txn, Service *service, const Call *call, bool replaces, GError **error)
 {
     const Revision *current = service->revision;
@@ -47,10 +55,7 @@ static bool revise(Txn *txn, Service *service, const Call *call, bool replaces, 
         return false;
     }
     /* Naming the same image again is how to get what its tag now means. */
-    bool keeps_image = replaces ? g_strcmp0(json_get_text(request, "image"),
-                                            json_get_text(current->settings, "image")) == 0
-                                : !json_object_get(request, "image");
-    if (keeps_image) {
+    if (!gives(request, current, "image", replaces)) {
         revision->image = g_strdup(current->image);
         revision->image_digest = g_strdup(current->image_digest);
     }
@@ -58,7 +63,7 @@ static bool revise(Txn *txn, Service *service, const Call *call, bool replaces, 
     g_autofree char *asked = describe_change(current, revision);
     /* The name of a model that has been removed may be another's now. That is served only if it is
      * given again, and then is a change. */
-    bool gives_model = replaces || json_object_get(request, "model");
+    bool gives_model = gives(request, current, "model", replaces);
     bool renews_model = gives_model && !revision_check_model(txn->db, current, NULL);
     if (asked && !gives_model && !revision_check_model(txn->db, current, error)) {
         return false;

@@ -129,15 +129,17 @@ static json_t *row_to_json(Db *db, Rows *row, void *data, GError **error)
 
 bool list_services(Call *call, GError **error)
 {
-    bool all = false;
-    if (!call_query_bool(call, "all", &all, error)) {
+    bool all = false, shared = false;
+    if (!call_query_bool(call, "all", &all, error) ||
+        !call_query_bool(call, "shared", &shared, error)) {
         return false;
     }
     const Listing listing = {
         .key = PAGE_BY_ID,
-        .sql = "SELECT id FROM services s WHERE ($4 = 1 OR " SERVICE_IS_OPEN_TO(
-            "$3") ") AND id > $1 ORDER BY id LIMIT $2",
-        .values = WITH(INT(call->actor.user_id), INT(all && call->actor.administrator)),
+        .sql = "SELECT id FROM services s WHERE ($4 = 1 OR s.user_id = $3 OR ($5 = 1 "
+               "AND " SERVICE_IS_OPEN_TO("$3") ")) AND id > $1 ORDER BY id LIMIT $2",
+        .values =
+            WITH(INT(call->actor.user_id), INT(all && call->actor.administrator), INT(shared)),
         .to_json = row_to_json,
         .data = call,
     };

@@ -60,8 +60,10 @@ static json_t *volume_to_json(Db *db, Rows *row, void *data, GError **error)
         json_integer_or_null(volume->gid), "created_at", json_time(volume->created_ms));
     add_usage(json, call->server, volume, row);
     add_copying(json, call->server, volume, row);
-    json_t *projects =
-        volume->access == VOLUME_OWN ? projects_in_volume(db, volume->name, error) : json_array();
+    /* Everybody's home has the same name, and none can be removed. */
+    json_t *projects = volume->access == VOLUME_OWN && !volume->is_home
+                           ? projects_in_volume(db, volume->name, error)
+                           : json_array();
     return json_object_set_new(json, "label_projects", projects) == 0 ? g_steal_pointer(&json)
                                                                       : NULL;
 }

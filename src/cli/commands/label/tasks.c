@@ -73,18 +73,13 @@ static bool begin(Cli *cli, const char *method, const char *target, const json_t
     return true;
 }
 
-/* "a,b" is two classes, and "a\,b" one. */
-static void split_classes(json_t *body, const char *key)
+/* Some sets' names have commas, such as "tench, Tinca tinca". */
+static void warn_of_commas(const json_t *body, const char *key, const char *flag)
 {
-    g_auto(GStrv) given = json_to_strv(json_object_get(body, key));
-    json_t *classes = json_object_get(body, key);
-    json_array_clear(classes);
-    for (char **text = given; *text; text++) {
-        g_auto(GStrv) names = g_regex_split_simple("(?<!\\\\),", *text, 0, 0);
-        for (char **name = names; *name; name++) {
-            g_autoptr(GString) plain = g_string_new(g_strstrip(*name));
-            g_string_replace(plain, "\\,", ",", 0);
-            json_array_append_new(classes, json_text(plain->str));
+    g_auto(GStrv) names = json_to_strv(json_object_get(body, key));
+    for (char **name = names; *name; name++) {
+        if (strchr(*name, ',')) {
+            say("warning: \"%s\" is one class; for several, repeat --%s", *name, flag);
         }
     }
 }
@@ -92,7 +87,7 @@ static void split_classes(json_t *body, const char *key)
 static bool create(Cli *cli, GError **error)
 {
     g_autoptr(json_t) body = arguments_to_json(cli->arguments);
-    split_classes(body, "classes");
+    warn_of_commas(body, "classes", "class");
     json_object_set_new(body, "name", json_text(arguments_operand(cli->arguments, 0)));
     return json_has_value(body, "source")
                ? begin(cli, "POST", label_resource.path, body, error)
@@ -123,8 +118,7 @@ static bool set(Cli *cli, GError **error)
 {
     g_autofree char *path = label_project_path(cli, "");
     g_autoptr(json_t) body = arguments_to_json(cli->arguments);
-    split_classes(body, "add_classes");
-    split_classes(body, "remove_classes");
+    warn_of_commas(body, "add_classes", "add-class");
     if (!add_renamings(cli->arguments, body, error)) {
         return false;
     }
@@ -153,12 +147,11 @@ const Command label_create_verb = {
     .synonyms = "add new",
     .summary = "Make a project of the images in a volume or a dataset",
     .operands = "NAME",
-    .flags = FLAGS(
-        SOURCE_FLAG,
-        {"class", "CLASS,...", "Its classes; in a name, write a comma as \\,", 0, true, "classes"},
-        INSTRUCTIONS_FLAG, DETACH_FLAG),
-    .examples = EXAMPLES(
-        {"Label a folder", "berth label create pets --source volume:photos --class cat,dog"}),
+    .flags = FLAGS(SOURCE_FLAG, {"class", "CLASS", "One of its classes", 0, true, "classes"},
+                   INSTRUCTIONS_FLAG, DETACH_FLAG),
+    .examples =
+        EXAMPLES({"Label a folder",
+                  "berth label create pets --source volume:photos --class cat --class dog"}),
     .run = create,
 };
 
@@ -168,11 +161,11 @@ const Command label_set_verb = {
     .summary = "Change a project's classes, instructions or source",
     .operands = "PROJECT",
     .description = "In a new source, images keep their labels if they have the same paths.",
-    .flags = FLAGS({"add-class", "CLASS,...", "Add these classes", 0, true, "add_classes"},
-                   {"rename-class", "OLD=NEW", "Rename a class, in all its labels", 0, true},
-                   {"remove-class", "CLASS,...", "Remove classes that have no labels", 0, true,
-                    "remove_classes"},
-                   INSTRUCTIONS_FLAG, SOURCE_FLAG, DETACH_FLAG),
+    .flags = FLAGS(
+        {"add-class", "CLASS", "Add a class", 0, true, "add_classes"},
+        {"rename-class", "OLD=NEW", "Rename a class, in all its labels", 0, true},
+        {"remove-class", "CLASS", "Remove a class that has no labels", 0, true, "remove_classes"},
+        INSTRUCTIONS_FLAG, SOURCE_FLAG, DETACH_FLAG),
     .examples = EXAMPLES({"Mend a name", "berth label set pets --rename-class dgo=dog"}),
     .run = set,
 };

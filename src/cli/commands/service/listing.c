@@ -59,11 +59,13 @@ static bool print_list(Cli *cli, const char *path, const Column *columns, size_t
 
 static bool list(Cli *cli, GError **error)
 {
+    const char *own =
+        arguments_have(cli->arguments, "shared") ? "/services?shared=true" : "/services";
     return arguments_have(cli->arguments, "all")
                ? print_list(cli, "/services?all=true",
                             COLUMNS({"user", "user"}, {"name", "name"}, SERVICE_COLUMNS), 0, error)
-               : print_list(cli, "/services", COLUMNS({"name", "name", cell_name}, SERVICE_COLUMNS),
-                            0, error);
+               : print_list(cli, own, COLUMNS({"name", "name", cell_name}, SERVICE_COLUMNS), 0,
+                            error);
 }
 
 static void print_traffic(Cli *cli)
@@ -144,16 +146,17 @@ static bool tokens(Cli *cli, GError **error)
     g_autofree char *path = service_path(cli, "/tokens");
     return print_list(cli, path,
                       COLUMNS({"id", "id"}, {"created", "created_at", cell_time},
-                              {"expires", "expires_at", cell_time}, {"guest", "guest"},
-                              {"name", "name"}),
+                              {"expires", "expires_at", cell_time}, {"name", "name"},
+                              {"guest", "guest"}),
                       0, error);
 }
 
 const Command service_ls_verb = {
     .name = "ls",
-    .summary = "List your services, and those that are shared with you",
+    .summary = "List your services",
     .synonyms = "list",
-    .flags = FLAGS({"all", NULL, "For an administrator, everybody's", 'a'}, JSON_FLAG),
+    .flags = FLAGS({"all", NULL, "For an administrator, everybody's", 'a'},
+                   {"shared", NULL, "Also those that are shared with you"}, JSON_FLAG),
     .examples = EXAMPLES({"With their URLs", "berth service ls"}),
     .run = list,
 };

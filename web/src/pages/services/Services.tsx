@@ -29,7 +29,10 @@ export function Services() {
         purpose={t(
           "A service serves a model, or any HTTP server, at one URL. Berth scales it, and updates it without a gap.",
         )}
-        query={useList<Service>(withQuery("/services", { all: `${ofAll}` }), ["jobs", "samples"])}
+        query={useList<Service>(withQuery("/services", { all: `${ofAll}`, shared: "true" }), [
+          "jobs",
+          "samples",
+        ])}
         nameOf={(each) => (ofAll || !isOwn(each) ? fullName(each) : each.name)}
         alsoSearched={(each) => [each.model ?? ""]}
         columns={[
