@@ -86,7 +86,9 @@ static void test_a_spoilt_part_is_refused(void)
         const char *script, *complaint;
     } cases[] = {
         {"touch held/.complete;" LATER "echo more >>held/sub/model", "sub/model was changed"},
-        {"touch held/.complete;" LATER "echo late >held/other", "other was changed"},
+        /* On a slow machine the folder's own time would give it away first. */
+        {"touch held/.complete;" LATER "echo late >held/other; touch -d @0 held",
+         "other was changed"},
         {"touch held/.complete;" LATER "rm held/sub/model", "sub was changed"},
         {"touch held/.complete;" LATER "echo 2 >held/run; touch held/.complete", "into again"},
         {"truncate -s 1T held/sparse; touch held/.complete", "over the 1M"},
