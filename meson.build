@@ -24,6 +24,12 @@ curl = dependency('libcurl')
 libarchive = dependency('libarchive')
 wslay = cc.find_library('wslay', has_headers: 'wslay/wslay.h')
 
+# This saves a third of a sanitized build's time. The plain one then shows any missing #include.
+precompiled = []
+if get_option('b_sanitize') != 'none'
+  precompiled = meson.project_source_root() / 'src/base/precompiled/libraries.h'
+endif
+
 # From the bottom layer up. Each folder defines a NAME_dep.
 subdir('src/base')
 subdir('src/archive')

@@ -60,5 +60,5 @@ agent_lib = static_library('agent', scripts,
   'store.c',
   'visit.c',
   'worker.c',
-  dependencies: agent_needs)
+  c_pch: precompiled, dependencies: agent_needs)
 agent_dep = declare_dependency(link_with: agent_lib, dependencies: agent_needs)

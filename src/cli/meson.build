@@ -205,5 +205,5 @@ cli_lib = static_library('cli',
   'slurm/switches.c',
   'slurm/tenancy.c',
   'slurm/waits.c',
-  dependencies: cli_needs)
+  c_pch: precompiled, dependencies: cli_needs)
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_needs)

@@ -60,5 +60,5 @@ engine_lib = static_library('engine', presets,
   'local/oci/rootfs.c',
   'local/oci/runtime.c',
   'local/oci/seccomp.c',
-  dependencies: engine_needs)
+  c_pch: precompiled, dependencies: engine_needs)
 engine_dep = declare_dependency(link_with: engine_lib, dependencies: engine_needs)

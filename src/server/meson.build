@@ -519,5 +519,5 @@ server_lib = static_library('server', embedded, console_assets,
   'volumes/visit.c',
   'volumes/volume.c',
   'volumes/volume_handlers.c',
-  dependencies: server_needs)
+  c_pch: precompiled, dependencies: server_needs)
 server_dep = declare_dependency(link_with: server_lib, dependencies: server_needs)
