@@ -75,6 +75,7 @@ def test_the_burn_finds_what_is_wrong_with_a_card(tmp_path, fault, outcome, word
 
 
 @stand_in
+@pytest.mark.slow  # On a starved machine no card is fast enough for the slow one to stand out.
 def test_bad_cards_are_swapped_out_and_return_once_they_pass(make_site, tmp_path):
     cards = Cards(tmp_path, 4)
     admin = cards.site(make_site, recheck_after="0s", patience="2s").admin
