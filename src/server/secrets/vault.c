@@ -33,7 +33,8 @@ static bool read_key(Vault *vault, const char *key_file, GError **error)
 static bool make_key(Vault *vault, const char *key_file, Db *db, GError **error)
 {
     bool has_secrets = false;
-    if (!db_any(db, "SELECT 1 FROM secrets UNION SELECT 1 FROM webhooks", NULL, &has_secrets, error)) {
+    if (!db_any(db, "SELECT 1 FROM secrets UNION SELECT 1 FROM webhooks", NULL, &has_secrets,
+                error)) {
         return false;
     }
     if (has_secrets) {
