@@ -43,6 +43,8 @@ test("a job is submitted and stopped by keyboard alone", async ({ page }) => {
   await expect(page.getByRole("main")).toBeFocused();
   await page.keyboard.type("gn");
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("New job");
+  await page.keyboard.press("Tab");
+  await expect(page.getByRole("link", { name: "Several jobs" })).toBeFocused();
   for (const text of [SLEEP, "typed\n"]) {
     await page.keyboard.press("Tab");
     await page.keyboard.type(text);
