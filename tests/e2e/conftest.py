@@ -117,6 +117,8 @@ def site_maker(config, cluster):
         closing.callback(site.close)
         closing.callback(lambda: site.log_file.exists() and print(site.log_file.read_text()))
         if start:
+            if not site.database:
+                site.skip_migrations()
             info = site.start().admin.api("GET", "/info").json
             why = info["single_user_reason"]
             require(not (containers and info["single_user"]), f"containers, but {why}")

@@ -1,6 +1,7 @@
 """A real berthd in a folder of its own, driven as users drive it: by the CLI and by the API."""
 
 import contextlib
+import functools
 import http.client
 import json
 import os
@@ -9,6 +10,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +62,14 @@ def machine_of(nodes, each=None):
     each = each or f"cpus={os.cpu_count()},memory={megabytes}M,gpus=4"
     counted = r"(?:^|(?<=,))(cpus|memory|gpus|disk)=(\d+)"
     return re.sub(counted, lambda found: f"{found[1]}={int(found[2]) * count}", each)
+
+
+@functools.cache
+def empty_database():
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "berth.db")
+        subprocess.run([BUILD / "tests/tools/migrate-database", f"sqlite:{file}"], check=True)
+        return file.read_bytes()
 
 
 def children_of(pid):
@@ -221,6 +231,13 @@ class Site:
 
     def use_postgres(self, postgres):
         self.postgres, self.database = postgres, postgres.create_database()
+
+    def skip_migrations(self):
+        """As if a first server had died just after them. They are a third of a first start."""
+        self.state.mkdir(0o700)
+        (self.state / "database").mkdir(0o700)
+        (self.state / "database/berth.db").touch(0o600)
+        (self.state / "database/berth.db").write_bytes(empty_database())
 
     def sql(self, statement):
         """Behind the server's back. Returns the rows, with every value as text."""
