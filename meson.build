@@ -75,7 +75,7 @@ if with_server
                            c_args: gpulimit_c_args, link_args: gpulimit_link_args,
                            link_depends: gpulimit_link_depends,
                            install: true, install_dir: 'lib/berth',
-                           override_options: ['b_sanitize=none'])
+                           override_options: ['b_sanitize=none', 'optimization=2'])
 endif
 
 subdir('deploy')

@@ -19,6 +19,6 @@ base_lib = static_library('base',
   'variables.c',
   'worker_id.c',
   'yaml_json.c',
-  include_directories: src, dependencies: base_needs)
+  c_pch: precompiled, include_directories: src, dependencies: base_needs)
 base_dep = declare_dependency(link_with: base_lib, include_directories: src,
                               dependencies: base_needs)

@@ -23,5 +23,5 @@ cache_lib = static_library('cache',
   'settings.c',
   'shelf.c',
   'warmup.c',
-  dependencies: cache_needs)
+  c_pch: precompiled, dependencies: cache_needs)
 cache_dep = declare_dependency(link_with: cache_lib, dependencies: cache_needs)

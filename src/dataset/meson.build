@@ -12,5 +12,5 @@ dataset_lib = static_library('dataset',
   'tap.c',
   'tree.c',
   'webhdfs.c',
-  dependencies: dataset_needs)
+  c_pch: precompiled, dependencies: dataset_needs)
 dataset_dep = declare_dependency(link_with: dataset_lib, dependencies: dataset_needs)

@@ -11,5 +11,5 @@ db_lib = static_library('db',
   'rows.c',
   'sqlite.c',
   'writer.c',
-  dependencies: db_needs)
+  c_pch: precompiled, dependencies: db_needs)
 db_dep = declare_dependency(link_with: db_lib, dependencies: db_needs)

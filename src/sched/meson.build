@@ -37,5 +37,5 @@ sched_lib = static_library('sched',
   'vacate.c',
   'waiting.c',
   'wording.c',
-  dependencies: sched_needs)
+  c_pch: precompiled, dependencies: sched_needs)
 sched_dep = declare_dependency(link_with: sched_lib, dependencies: sched_needs)

@@ -11,5 +11,5 @@ sim_lib = static_library('sim',
   'site.c',
   'timeline.c',
   'week.c',
-  dependencies: sim_needs)
+  c_pch: precompiled, dependencies: sim_needs)
 sim_dep = declare_dependency(link_with: sim_lib, dependencies: sim_needs)

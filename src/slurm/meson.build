@@ -20,5 +20,5 @@ slurm_lib = static_library('slurm',
   'step.c',
   'step_layout.c',
   'values.c',
-  dependencies: base_dep)
+  c_pch: precompiled, dependencies: base_dep)
 slurm_dep = declare_dependency(link_with: slurm_lib, dependencies: base_dep)

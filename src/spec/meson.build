@@ -15,5 +15,5 @@ spec_lib = static_library('spec',
   'variables.c',
   'version_name.c',
   'volume.c',
-  dependencies: slurm_dep)
+  c_pch: precompiled, dependencies: slurm_dep)
 spec_dep = declare_dependency(link_with: spec_lib, dependencies: slurm_dep)

@@ -12,5 +12,5 @@ http_server_lib = static_library('http-server',
   'sockets.c',
   'tcp.c',
   'tls.c',
-  dependencies: http_server_needs)
+  c_pch: precompiled, dependencies: http_server_needs)
 http_server_dep = declare_dependency(link_with: http_server_lib, dependencies: http_server_needs)

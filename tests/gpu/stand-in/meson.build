@@ -1,6 +1,6 @@
 # These run in jobs, beside a preloaded library, where the sanitizers' runtimes are not wanted.
 plain = {'include_directories': src, 'dependencies': threads,
-         'override_options': ['b_sanitize=none']}
+         'override_options': ['b_sanitize=none', 'optimization=2']}
 
 # Like NVIDIA's libraries, they call their own functions whatever else is loaded.
 shared_library('nvidia-ml', 'nvml.c', 'readings.c', 'processes.c', 'books.c', soversion: '1',
