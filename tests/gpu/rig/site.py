@@ -98,8 +98,8 @@ class Site:
         self.folder.mkdir()
 
     @contextlib.contextmanager
-    def serving(self) -> Iterator[None]:
-        state, config, log = (self.folder / name for name in ("state", "berthd.yaml", "log"))
+    def serving(self, log: Path) -> Iterator[None]:
+        state, config = self.folder / "state", self.folder / "berthd.yaml"
         settings: dict[str, Any] = (
             self.container_settings() if self.containers else {"runtime": "none"}
         )
@@ -109,7 +109,7 @@ class Site:
         config.write_text(json.dumps({"sample_seconds": 1, **settings}))
         command = [self.programs.folder / "berthd", "--state", state, "--config", config]
         command += "--listen", "127.0.0.1:0", "--share", self.share, "--simulate", CAPACITY
-        with log.open("w") as file, subprocess.Popen(command, env=self.env, stderr=file) as server:
+        with log.open("a") as file, subprocess.Popen(command, env=self.env, stderr=file) as server:
             try:
                 wait_for(lambda: (state / "admin.env").exists() or server.poll(), "berthd")
                 if server.poll():
@@ -198,7 +198,7 @@ def isolate() -> None:
 
 @contextlib.contextmanager
 def open_site(
-    programs: Programs, machine: Machine, folder: Path, containers: bool
+    programs: Programs, machine: Machine, folder: Path, log: Path, containers: bool
 ) -> Iterator[Site]:
     shutil.copytree(HERE / "workloads", folder / "share/workloads")
     subprocess.run(["chmod", "-R", "a+rX", folder / "share"], check=True)
@@ -208,14 +208,14 @@ def open_site(
                 raise Failure("as asked")
             isolate()
             site = Site(programs, machine, folder, containers=True)
-            servers.enter_context(site.serving())
+            servers.enter_context(site.serving(log))
             trial = site.start(("--gpus", "1"), "trial.py", *filter(machine.has, FRAMEWORKS))
             if not trial.hear("ready")["in_container"]:
                 raise Failure("berthd cannot run containers here")
         except Failure as reason:
             servers.close()
             site = Site(programs, machine, folder, containers=False)
-            site.why_no_containers = str(reason).strip().splitlines()[-1]
-            servers.enter_context(site.serving())
+            site.why_no_containers = " ".join(str(reason).split())[-600:]
+            servers.enter_context(site.serving(log))
         site.reset()
         yield site
