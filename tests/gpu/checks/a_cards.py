@@ -80,6 +80,6 @@ def whole_card(site: Site) -> str:
     expect(not facts["has_library"], "a job with a whole card loaded libberth-gpu.so")
     card = site.machine.card(facts["card"])
     expect(facts["total"] > 0.9 * card.total_bytes, f"it sees only {facts['total'] // MIB} MiB")
-    usage = wait_for(job.busy_usage, "Berth to see the job use its card")
+    usage = wait_for(lambda: job.busy_usage(percent_min=50), "Berth to see the job use its card")
     job.finish()
     return f"{usage['gpu_memory_bytes'] // MIB} MiB and {usage['gpu_utilisation']}% as Berth saw it"

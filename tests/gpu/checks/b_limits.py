@@ -11,8 +11,12 @@ SLACK_BYTES = 64 * MIB
 
 def fill(site: Site, framework: str, **env: str) -> str:
     skip_unless(framework == "driver" or site.machine.has(framework), f"there is no {framework}")
+    return hold_to_slice(site, SLICE, "fill.py", framework, **env)
+
+
+def hold_to_slice(site: Site, flags: tuple[str, ...], *command: str, **env: str) -> str:
     before = {card.uuid: card.memory().used for card in site.machine.cards}
-    job = site.start(SLICE, "fill.py", framework, **env)
+    job = site.start(flags, *command, **env)
     full = job.hear("full")
     taken = site.machine.card(full["card"]).memory().used - before[full["card"]]
     figures = f"refused at {full['held'] // MIB} MiB, with {taken // MIB} MiB of the card in all"
@@ -52,6 +56,13 @@ def torch_expandable(site: Site) -> str:
 @check
 def torch_async(site: Site) -> str:
     return fill(site, "torch", PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync")
+
+
+@check
+def torch_compiled(site: Site) -> str:
+    skip_unless(site.machine.has("triton"), "there is no triton")
+    flags = *SLICE, "--framework", "pytorch"
+    return hold_to_slice(site, flags, "compiled.py", TORCHINDUCTOR_COMPILE_THREADS="1")
 
 
 @check

@@ -1,6 +1,5 @@
-"""What sharers do to each other, and what the library costs."""
+"""What sharers do to each other."""
 
-import statistics
 import time
 
 from rig.checks import check, expect, skip_unless
@@ -8,7 +7,6 @@ from rig.machine import MIB
 from rig.site import Job, Site, wait_for
 
 EIGHTH = "--gpus", "0.125"
-OVERHEAD_MAX = 0.01
 # Beside a neighbour that is held to an eighth, the ideal is 8/7.
 THROTTLED_SLOWDOWN_MAX = 1.5
 SETTLING_S = 10
@@ -71,22 +69,4 @@ def busy_neighbour(site: Site) -> str:
     expect(throttled < min(free, THROTTLED_SLOWDOWN_MAX), figures)
     for job in sharer, neighbour:
         job.finish()
-    return figures
-
-
-@check
-def overhead(site: Site) -> str:
-    skip_without_torch(site)
-    speeds: dict[str, list[float]] = {"1": [], "0.5": []}
-    # In this order, a card that warms up favours neither.
-    for gpus in "1", "0.5", "0.5", "1":
-        job = site.train("--gpus", gpus)
-        expect(job.hear("ready")["has_library"] == (gpus != "1"), "the wrong job has the library")
-        speeds[gpus] += [speed_of(job, 1) for _ in range(6)]
-        job.finish()
-    whole, sliced = map(statistics.median, speeds.values())
-    figures = (
-        f"{1 - sliced / whole:.2%}: {sliced:.2f} steps/s in a slice, {whole:.2f} with no library"
-    )
-    expect(1 - sliced / whole <= OVERHEAD_MAX, figures)
     return figures

@@ -1,9 +1,10 @@
 """That a sound card passes its burn: whole, as a slice, and beside a job that is using it."""
 
+import re
 from typing import Any
 
 from rig.checks import check, expect
-from rig.site import Site
+from rig.site import Failure, Site
 
 
 def burns_of(report: dict[str, Any]) -> str:
@@ -30,9 +31,11 @@ def preflight(site: Site) -> str:
     for share in "1", "0.25":
         job = site.train("--gpus", share, "--preflight")
         job.hear("ready")
-        lines.append(burns_of(site.json("check", job.number)))
+        beside = burns_of(site.json("check", job.number))
         job.finish()
         history = site.berth("show", job.number)
-        expect("preflight: burn of card" in history and "passed at" in history, history)
+        if not (before := re.search("preflight: burn of card .*: (passed at .*)", history)):
+            raise Failure(history)
+        lines.append(f"--gpus {share}: before, {before[1]}; beside it, {beside.split(': ')[-1]}")
     expect(not site.json("node", "ls")[0]["quarantines"], "a sound card is in quarantine")
-    return "beside the job, " + "; and as a quarter, ".join(lines)
+    return ". ".join(lines)

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import fcntl
+import itertools
 import json
 import os
 import shutil
@@ -40,15 +41,39 @@ def wait_for(condition: Callable[[], Any], what: str, patience_s: float = PATIEN
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise Failure(f"gave up waiting for {what}")
-        time.sleep(0.1)
+        time.sleep(0.05)
     return value
 
 
-class Job:
-    """It and its check talk through files in a folder; see workloads/talk.py."""
+class Talker:
+    """A workload and its check talk through files in a folder; see workloads/talk.py."""
 
+    def __init__(self, folder: Path):
+        self.folder = folder
+
+    def has_ended(self) -> bool:
+        return False
+
+    def failure(self, complaint: str) -> Failure:
+        return Failure(complaint)
+
+    def tell(self, word: str) -> None:
+        (self.folder / word).touch()
+
+    def hear(self, word: str) -> dict[str, Any]:
+        """Asking the server takes a processor, which a workload that is being timed would miss."""
+        file, looks = self.folder / word, itertools.count(1)
+        with contextlib.suppress(Failure):
+            wait_for(lambda: file.exists() or (next(looks) % 20 == 0 and self.has_ended()), word)
+        if not file.exists():
+            raise self.failure(f'it never said "{word}"')
+        return json.loads(file.read_text())
+
+
+class Job(Talker):
     def __init__(self, site: "Site", number: str, folder: Path):
-        self.site, self.number, self.folder = site, number, folder
+        super().__init__(folder)
+        self.site, self.number = site, number
 
     def show(self) -> dict[str, Any]:
         return self.site.json("show", self.number)
@@ -60,17 +85,6 @@ class Job:
         job, log = self.show(), self.site.berth("logs", self.number)[-1500:]
         return Failure(f"{complaint}; job {self.number}: {job['state']}, {job['cause']}\n{log}")
 
-    def tell(self, word: str) -> None:
-        (self.folder / word).touch()
-
-    def hear(self, word: str) -> dict[str, Any]:
-        file = self.folder / word
-        with contextlib.suppress(Failure):
-            wait_for(lambda: file.exists() or self.has_ended(), word)
-        if not file.exists():
-            raise self.failure(f'it never said "{word}"')
-        return json.loads(file.read_text())
-
     def wait(self) -> dict[str, Any]:
         wait_for(self.has_ended, f"job {self.number} to end")
         return self.show()
@@ -80,9 +94,10 @@ class Job:
         if self.wait()["state"] != "succeeded":
             raise self.failure("it did not succeed")
 
-    def busy_usage(self) -> dict[str, Any] | None:
+    def busy_usage(self, percent_min: int = 1) -> dict[str, Any] | None:
         usage = self.show().get("usage") or {}
-        return usage if usage.get("gpu_memory_bytes") and usage.get("gpu_utilisation") else None
+        is_busy = (usage.get("gpu_utilisation") or 0) >= percent_min
+        return usage if is_busy and usage.get("gpu_memory_bytes") else None
 
 
 class Site:
@@ -94,8 +109,10 @@ class Site:
         )
         self.env = programs.environment({**os.environ, **machine.variables})
         self.jobs: list[Job] = []
-        self.why_no_containers = ""
+        self.why_no_containers, self.pid = "", 0
+        self.trainer = "torch" if machine.is_real else "stand-in"
         self.folder.mkdir()
+        self.bytecode = self.new_folder()
 
     @contextlib.contextmanager
     def serving(self, log: Path) -> Iterator[None]:
@@ -110,6 +127,7 @@ class Site:
         command = [self.programs.folder / "berthd", "--state", state, "--config", config]
         command += "--listen", "127.0.0.1:0", "--share", self.share, "--simulate", CAPACITY
         with log.open("a") as file, subprocess.Popen(command, env=self.env, stderr=file) as server:
+            self.pid = server.pid
             try:
                 wait_for(lambda: (state / "admin.env").exists() or server.poll(), "berthd")
                 if server.poll():
@@ -155,20 +173,34 @@ class Site:
     def cards(self) -> list[dict[str, Any]]:
         return [card for node in self.json("node", "ls") for card in node["gpus"]]
 
-    def start(self, flags: tuple[str, ...], script: str, *arguments: str, **env: str) -> Job:
-        """Runs a script of workloads/."""
+    def agent_pid(self) -> int:
+        listings = Path(f"/proc/{self.pid}/task").glob("*/children")
+        children = " ".join(listing.read_text() for listing in listings).split()
+        return next(int(c) for c in children if "berth-agent" in os.readlink(f"/proc/{c}/exe"))
+
+    def new_folder(self) -> Path:
         folder = self.share / f"{self.folder.name}-{time.monotonic_ns()}"
         folder.mkdir()
         folder.chmod(0o777)
-        variables = {**self.machine.variables, "TALK": str(folder), **env}
+        return folder
+
+    def variables_for(self, talker: Talker) -> dict[str, str]:
+        """Where PyTorch was installed without bytecode, each job would spend 15 s compiling it."""
+        own = {"TALK": str(talker.folder), "PYTHONPYCACHEPREFIX": str(self.bytecode)}
+        return {**self.machine.variables, **own}
+
+    def start(self, flags: tuple[str, ...], script: str, *arguments: str, **env: str) -> Job:
+        """Runs a script of workloads/."""
+        folder = self.new_folder()
+        variables = {**self.variables_for(Talker(folder)), **env}
         flags = *flags, *JOB_SIZE, *(f"--env={name}={value}" for name, value in variables.items())
-        command = sys.executable, "-B", f"workloads/{script}", *arguments
+        command = sys.executable, f"workloads/{script}", *arguments
         number = self.berth("run", "--detach", *flags, "--", *command).strip()
         self.jobs.append(Job(self, number, folder))
         return self.jobs[-1]
 
     def train(self, *flags: str, load: str = "model") -> Job:
-        return self.start(flags, "train.py", "torch" if self.machine.is_real else "stand-in", load)
+        return self.start(flags, "train.py", self.trainer, load)
 
     def throttle(self, on: bool) -> None:
         self.berth("pool", "set", "default", "--gpu-sharing", "8", "--gpu-throttle", json.dumps(on))
@@ -196,13 +228,22 @@ def isolate() -> None:
         raise Failure("mounts cannot be made private")
 
 
+def unmount_beneath(folder: Path) -> None:
+    """A server that stops leaves its last jobs' mounts for the next one to clear."""
+    places = [line.split()[1] for line in Path("/proc/self/mounts").read_text().splitlines()]
+    for place in reversed(places):
+        if place.startswith(f"{folder}/"):
+            subprocess.run(["umount", "--lazy", place])
+
+
 @contextlib.contextmanager
 def open_site(
     programs: Programs, machine: Machine, folder: Path, log: Path, containers: bool
 ) -> Iterator[Site]:
     shutil.copytree(HERE / "workloads", folder / "share/workloads")
     subprocess.run(["chmod", "-R", "a+rX", folder / "share"], check=True)
-    with contextlib.ExitStack() as servers:
+    with contextlib.ExitStack() as tidying, contextlib.ExitStack() as servers:
+        tidying.callback(unmount_beneath, folder)
         try:
             if not containers:
                 raise Failure("as asked")
@@ -211,7 +252,7 @@ def open_site(
             servers.enter_context(site.serving(log))
             trial = site.start(("--gpus", "1"), "trial.py", *filter(machine.has, FRAMEWORKS))
             if not trial.hear("ready")["in_container"]:
-                raise Failure("berthd cannot run containers here")
+                raise Failure("berthd cannot run containers here; --log shows why")
         except Failure as reason:
             servers.close()
             site = Site(programs, machine, folder, containers=False)

@@ -50,7 +50,7 @@ def stand_in_step(driver, load):
     return step
 
 
-def main(kind, load):
+def warm_up(kind, load):
     if kind == "torch":
         framework = Torch()
         step = {"model": model_step, "flood": flood_step}[load](framework.torch, "cuda")
@@ -61,7 +61,11 @@ def main(kind, load):
         step()
     has_library = "libberth-gpu.so" in Path("/proc/self/maps").read_text()
     say("ready", total=framework.totals()[0], has_library=has_library)
+    return framework, step
 
+
+def main(kind, load):
+    framework, step = warm_up(kind, load)
     steps, said_at = 0, 0.0
     while not was_told("stop"):
         if was_told("overrun"):
