@@ -1,6 +1,7 @@
-"""What tests of the local engine do to the machine, inside the test run's own namespaces."""
+"""What tests do to the machine, inside the test run's own namespaces."""
 
 import contextlib
+import socket
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,11 @@ RUNTIMES = ["crun", "runc"]
 
 def run(*command):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ import shutil
 import pytest
 from apps import ECHO, Visitor, bearer, open_app
 from harness import wait_until
-from postgres import free_port
+from machine import free_port
 from services import (
     APP,
     COMMAND,
@@ -335,7 +335,10 @@ def test_a_subdomain_carries_websockets_under_tls(make_site):
 def test_a_service_keeps_its_port_and_stops_with_its_owner(make_site):
     site = make_site(config={"app_ports": "7610-7610", "apps": [ECHO]})
     carol = site.add_user("carol")
+    carol.api("POST", "/services", {"name": "bad", "command": COMMAND, "gpus": 99}, status=400)
     client = serve(carol, "only")
+    # One change made it and started it, so no crash could have left it stopped.
+    assert not any("started by" in each["message"] for each in listed(carol, "only", "events"))
     again = {"name": "more", "command": COMMAND}
     assert "all in use" in carol.api("POST", "/services", again, status=409).message
     assert [each["name"] for each in carol.json("service", "ls")] == ["only"]

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "server/api/browser.h"
 #include "server/apps/apps.h"
-#include "server/apps/ports.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -121,7 +120,7 @@ AppOrigin *app_origin_establish(Server *server, const HttpRequest *request, cons
 }
 
 bool app_origin_add_for_service(Txn *txn, const HttpRequest *request, int64_t service_id,
-                                int64_t user_id, const char *name, GError **error)
+                                int64_t user_id, const char *name, PortOffer *offer, GError **error)
 {
     g_autofree char *console = console_of(request, error);
     g_autofree char *label = g_ascii_strdown(name, (gssize)MIN(strlen(name), LABEL_MAX));
@@ -132,7 +131,8 @@ bool app_origin_add_for_service(Txn *txn, const HttpRequest *request, int64_t se
                   " VALUES ($1, $2, $3, 0, $4, $5)",
                   WITH(INT(id), INT(user_id), INT(service_id), TEXT(g_strdelimit(label, "._", '-')),
                        TEXT(console)),
-                  error);
+                  error) &&
+           (!offer || port_offer_accept(txn, offer, id, error));
 }
 
 AppOrigin *app_origin_of_service(Db *db, int64_t service_id, GError **error)

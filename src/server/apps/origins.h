@@ -5,6 +5,7 @@
 
 #include "base/fields.h"
 #include "http/server/server.h"
+#include "server/apps/ports.h"
 #include "server/jobs/job.h"
 #include "server/server.h"
 
@@ -27,9 +28,10 @@ FieldReader field_app_domain;
 AppOrigin *app_origin_establish(Server *server, const HttpRequest *request, const Job *job,
                                 int rank, const char *app, GError **error);
 
-/* Makes the one of a new service. It has no port until ports_lend(). */
+/* Makes the one of a new service. `offer` is NULL on a site that has a domain for apps. */
 bool app_origin_add_for_service(Txn *txn, const HttpRequest *request, int64_t service_id,
-                                int64_t user_id, const char *name, GError **error);
+                                int64_t user_id, const char *name, PortOffer *offer,
+                                GError **error);
 AppOrigin *app_origin_of_service(Db *db, int64_t service_id, GError **error);
 
 /* Such as "https://host:7503", for the browser that has just established it. */

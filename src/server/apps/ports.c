@@ -136,7 +136,7 @@ typedef struct {
 static Standing standing_of(Rows *loan, int64_t origin_id, int64_t user_id)
 {
     bool own = rows_integer(loan, "user_id") == user_id;
-    if (rows_integer(loan, "origin_id") == origin_id) {
+    if (origin_id && rows_integer(loan, "origin_id") == origin_id) {
         return PORT_HELD;
     }
     if (rows_integer(loan, "gone")) {
@@ -183,16 +183,18 @@ static GArray *rank_ports(Rows *loans, PortRange range, int64_t origin_id, int64
     return candidates;
 }
 
-typedef struct {
+struct PortOffer {
+    int64_t origin_id; /* 0 for one that is still to be made. */
+    int64_t user_id;
+    PortTaker *take;
+    void *data;
     Candidate candidate;
-    int64_t origin_id, user_id;
-} Claim;
+    bool is_lost; /* To another request, or to another program. */
+};
 
-/* ERROR_CONFLICT if another request has taken the port meanwhile. */
-static bool record_claim(Txn *txn, void *data, GError **error)
+bool port_offer_accept(Txn *txn, PortOffer *offer, int64_t origin_id, GError **error)
 {
-    const Claim *claim = data;
-    const DbValue port = INT(claim->candidate.port), origin = INT(claim->origin_id);
+    const DbValue port = INT(offer->candidate.port), origin = INT(origin_id);
     if (!db_run(txn->db,
                 "UPDATE app_ports SET origin_id = NULL WHERE origin_id = $2 AND port <> $1",
                 WITH(port, origin), error)) {
@@ -205,9 +207,23 @@ static bool record_claim(Txn *txn, void *data, GError **error)
         " SET origin_id = $2, user_id = $3, opened_ms = $4,"
         " inherited = CASE WHEN app_ports.origin_id = $2 THEN app_ports.inherited ELSE 1 END"
         " WHERE COALESCE(app_ports.origin_id, 0) IN ($2, $5) RETURNING port",
-        WITH(port, origin, INT(claim->user_id), INT(txn->now_ms), INT(claim->candidate.holder)),
+        WITH(port, origin, INT(offer->user_id), INT(txn->now_ms), INT(offer->candidate.holder)),
         error);
-    return won && (rows_count(won) > 0 || fail(error, ERROR_CONFLICT, "it has just been taken"));
+    offer->is_lost = won && rows_count(won) == 0;
+    return won && (!offer->is_lost || fail(error, ERROR_CONFLICT, "it has just been taken"));
+}
+
+static bool present(Txn *txn, void *data, GError **error)
+{
+    PortOffer *offer = data;
+    return offer->take(txn, offer, offer->data, error);
+}
+
+static bool try_port(Ports *ports, PortOffer *offer, GError **error)
+{
+    bool listens = listen_on(ports, offer->candidate.port, error);
+    offer->is_lost = !listens && error_code(*error) == ERROR_CONFLICT;
+    return listens && writer_run(ports->server->writer, present, offer, error);
 }
 
 static bool has_full_share(const GArray *candidates)
@@ -219,28 +235,27 @@ static bool has_full_share(const GArray *candidates)
     return held >= MAX(candidates->len / SHARE_DIVISOR, SHARE_MIN);
 }
 
-bool ports_lend(Ports *ports, int64_t origin_id, int64_t user_id, GError **error)
+static bool offer_in_turn(Ports *ports, PortOffer offer, GError **error)
 {
     const PortRange range = ports->server->config->app_ports;
     g_autoptr(Rows) loans = list_loans(ports->server, error);
     if (!loans) {
         return false;
     }
-    g_autoptr(GArray) candidates = rank_ports(loans, range, origin_id, user_id);
+    g_autoptr(GArray) candidates = rank_ports(loans, range, offer.origin_id, offer.user_id);
     bool only_own = has_full_share(candidates);
     for (guint i = 0; i < candidates->len; i++) {
-        Claim claim = {g_array_index(candidates, Candidate, i), origin_id, user_id};
-        Standing standing = claim.candidate.standing;
+        offer.candidate = g_array_index(candidates, Candidate, i);
+        Standing standing = offer.candidate.standing;
         if (standing == PORT_OWN_SERVICE ||
             (only_own ? !is_own(standing) : standing >= PORT_OWN_LIVE)) {
             continue;
         }
         g_autoptr(GError) problem = NULL;
-        if (listen_on(ports, claim.candidate.port, &problem) &&
-            writer_run(ports->server->writer, record_claim, &claim, &problem)) {
+        if (try_port(ports, &offer, &problem)) {
             return true;
         }
-        if (error_code(problem) != ERROR_CONFLICT) {
+        if (!offer.is_lost) {
             g_propagate_error(error, g_steal_pointer(&problem));
             return false;
         }
@@ -254,4 +269,19 @@ bool ports_lend(Ports *ports, int64_t origin_id, int64_t user_id, GError **error
                 "the server's ports for apps, %d to %d, are all in use; ask an administrator to "
                 "widen app_ports or set app_domain",
                 range.first, range.last);
+}
+
+bool ports_offer(Ports *ports, int64_t user_id, PortTaker *take, void *data, GError **error)
+{
+    return offer_in_turn(ports, (PortOffer){0, user_id, take, data}, error);
+}
+
+static bool take_as_it_is(Txn *txn, PortOffer *offer, void *data G_GNUC_UNUSED, GError **error)
+{
+    return port_offer_accept(txn, offer, offer->origin_id, error);
+}
+
+bool ports_lend(Ports *ports, int64_t origin_id, int64_t user_id, GError **error)
+{
+    return offer_in_turn(ports, (PortOffer){origin_id, user_id, take_as_it_is}, error);
 }

@@ -20,4 +20,11 @@ bool ports_resume(Ports *ports, GError **error);
 /* Sees to it that the origin has a port, and that the proxy listens there. Blocks. */
 bool ports_lend(Ports *ports, int64_t origin_id, int64_t user_id, GError **error);
 
+/* For an origin that is made in the same change. `take` runs as a Change, for one port after
+ * another until it has not failed for being too late to accept it. Blocks. */
+typedef struct PortOffer PortOffer;
+typedef bool PortTaker(Txn *txn, PortOffer *offer, void *data, GError **error);
+bool ports_offer(Ports *ports, int64_t user_id, PortTaker *take, void *data, GError **error);
+bool port_offer_accept(Txn *txn, PortOffer *offer, int64_t origin_id, GError **error);
+
 void ports_free(Ports *ports);

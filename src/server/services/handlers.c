@@ -27,18 +27,16 @@ static bool check_name_is_free(Db *db, const Call *call, GError **error)
                           call->name);
 }
 
-/* It is made stopped, and starts once it has its address. */
-static bool create(Txn *txn, void *data, GError **error)
+static bool create_at(Txn *txn, PortOffer *offer, void *data, GError **error)
 {
     const Call *call = data;
     g_autoptr(Service) service = service_new();
     service->user_id = call->actor.user_id;
     service->user = g_strdup(call->actor.name);
     service->name = g_strdup(call->name);
-    service->created_ms = txn->now_ms;
+    service->created_ms = service->started_ms = txn->now_ms;
     service->scaling = SCALING_DEFAULTS;
     service->wanted = 1;
-    service->stop_reason = g_strdup("it has not been started");
     g_autoptr(Revision) revision = g_new0(Revision, 1);
     return check_name_is_free(txn->db, call, error) &&
            (revision->settings = service_settings_amend(NULL, call->body, error)) &&
@@ -47,9 +45,14 @@ static bool create(Txn *txn, void *data, GError **error)
            replica_rehearse(txn, service, revision, call->body, error) &&
            service_store(txn, service, error) &&
            app_origin_add_for_service(txn, call->http, service->id, service->user_id, service->name,
-                                      error) &&
+                                      offer, error) &&
            rollout_begin(txn, service, g_steal_pointer(&revision), call->actor.name, "created",
                          error);
+}
+
+static bool create_under_domain(Txn *txn, void *call, GError **error)
+{
+    return create_at(txn, NULL, call, error);
 }
 
 static bool start(Txn *txn, Service *service, const Call *call, void *data G_GNUC_UNUSED,
@@ -66,7 +69,7 @@ static bool start(Txn *txn, Service *service, const Call *call, void *data G_GNU
            service_record(txn, service, error, "started by %s", call->actor.name);
 }
 
-/* It has no port if it is new, or if the site's settings have changed. */
+/* It has no port if the site's settings have changed. */
 static bool lend_port_and_start(Call *call, GError **error)
 {
     const Server *server = call->server;
@@ -104,16 +107,16 @@ static bool remove_one(Txn *txn, Service *service, const Call *call, void *data 
 bool create_service(Call *call, GError **error)
 {
     static const Field fields[] = {{"name", field_environment_name, 0, .required = true}, {0}};
+    const Server *server = call->server;
     if (!fields_read_some(fields, call->body, &call->name, error) ||
-        !call_check_workdir(call, &call->actor, error) ||
-        !writer_run(call->server->writer, create, call, error)) {
+        !call_check_workdir(call, &call->actor, error)) {
         return false;
     }
-    if (!lend_port_and_start(call, error)) {
-        call_change_service(call, SERVICE_OWN, remove_one, NULL, NULL);
-        return false;
-    }
-    return call_reply_service(call, 201, error);
+    bool created =
+        server->config->app_domain
+            ? writer_run(server->writer, create_under_domain, call, error)
+            : ports_offer(server->apps->ports, call->actor.user_id, create_at, call, error);
+    return created && call_reply_service(call, 201, error);
 }
 
 static json_t *row_to_json(Db *db, Rows *row, void *data, GError **error)
