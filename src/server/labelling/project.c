@@ -76,12 +76,13 @@ bool project_store_classes(Txn *txn, const Project *project, GError **error)
 
 json_t *projects_in_volume(Db *db, const char *volume, GError **error)
 {
-    g_autofree char *start = g_strconcat("volume:", volume, "/", NULL);
+    /* The range is for the index: '0' is the character after '/'. */
+    g_autofree char *top = g_strconcat("volume:", volume, NULL);
     g_autoptr(Rows) rows =
         db_query(db,
-                 "SELECT name FROM label_projects"
-                 " WHERE substr(source || '/', 1, length($1)) = $1 ORDER BY name",
-                 WITH(TEXT(start)), error);
+                 "SELECT name FROM label_projects WHERE source >= $1 AND source < $1 || '0'"
+                 " AND (source = $1 OR source >= $1 || '/') ORDER BY name",
+                 WITH(TEXT(top)), error);
     json_t *names = rows ? json_array() : NULL;
     while (rows && rows_next(rows)) {
         json_array_append_new(names, json_text(rows_text(rows, "name")));
