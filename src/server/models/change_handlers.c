@@ -41,11 +41,10 @@ typedef struct {
 static bool share(Txn *txn, void *data, GError **error)
 {
     const Sharing *sharing = data;
-    /* Those that lost another model are no business of the caller's. */
-    return services_stop_for_lapsed_models(txn, NULL, error) &&
-           artifact_share(txn, sharing->call, ARTIFACT_MODEL, error) &&
-           services_stop_for_lapsed_models(txn, sharing->warnings, error) &&
-           warn_of_jobs(txn->db, sharing->call->name, sharing->warnings, error);
+    const char *model = sharing->call->name;
+    return artifact_share(txn, sharing->call, ARTIFACT_MODEL, error) &&
+           services_stop_for_lapsed_models(txn, model, sharing->warnings, error) &&
+           warn_of_jobs(txn->db, model, sharing->warnings, error);
 }
 
 bool share_model(Call *call, GError **error)

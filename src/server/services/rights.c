@@ -9,11 +9,13 @@
     " (SELECT 1 FROM service_guests g JOIN users u ON u.id = g.user_id"                            \
     " WHERE g.service_id = t.service_id AND u.id = t.guest_id AND u.disabled = 0)"
 
+/* $1 is a model's name, or NULL for any. */
 #define LAPSED_MODELS                                                                              \
     "SELECT s.id, min(a.name) AS model FROM services s JOIN users u ON u.id = s.user_id"           \
     " JOIN model_holds h ON h.holder = '" SERVICE_AS_HOLDER "' || u.name || '/' || s.name"         \
     " JOIN model_versions v ON v.id = h.version_id JOIN artifacts a ON a.id = v.model_id"          \
-    " WHERE a.user_id <> s.user_id AND NOT EXISTS (SELECT 1 FROM artifact_rights r"                \
+    " WHERE a.name = coalesce($1, a.name) AND a.user_id <> s.user_id"                              \
+    " AND NOT EXISTS (SELECT 1 FROM artifact_rights r"                                             \
     " WHERE r.artifact_id = a.id AND r.user_id = s.user_id) GROUP BY s.id"
 
 const ShareTable service_shares = SHARE_TABLE("services", "service_shares", "service_id", "use");
@@ -59,9 +61,9 @@ static bool stop_for(Txn *txn, Service *service, const char *model, json_t *stop
            service_tell_owner(txn, service, "was stopped", reason, error);
 }
 
-bool services_stop_for_lapsed_models(Txn *txn, json_t *stopped, GError **error)
+bool services_stop_for_lapsed_models(Txn *txn, const char *model, json_t *stopped, GError **error)
 {
-    g_autoptr(Rows) rows = db_query(txn->db, LAPSED_MODELS, NULL, error);
+    g_autoptr(Rows) rows = db_query(txn->db, LAPSED_MODELS, WITH(TEXT(model)), error);
     while (rows && rows_next(rows)) {
         g_autoptr(Service) service = service_load(txn->db, rows_integer(rows, "id"), error);
         if (!service || !stop_for(txn, service, rows_text(rows, "model"), stopped, error)) {
@@ -74,7 +76,7 @@ bool services_stop_for_lapsed_models(Txn *txn, json_t *stopped, GError **error)
 static bool enforce(Txn *txn, void *data G_GNUC_UNUSED, GError **error)
 {
     return services_revoke_lapsed_tokens(txn, error) &&
-           services_stop_for_lapsed_models(txn, NULL, error);
+           services_stop_for_lapsed_models(txn, NULL, NULL, error);
 }
 
 bool services_review_rights(Server *server, GError **error)
@@ -82,6 +84,6 @@ bool services_review_rights(Server *server, GError **error)
     g_autoptr(Rows) lapses = db_pool_query(server->readers,
                                            "SELECT 1 WHERE EXISTS (SELECT 1 FROM " LAPSED_TOKENS
                                            ") OR EXISTS (" LAPSED_MODELS ")",
-                                           NULL, error);
+                                           WITH(TEXT(NULL)), error);
     return lapses && (!rows_next(lapses) || writer_run(server->writer, enforce, NULL, error));
 }

@@ -14,9 +14,10 @@ extern const ShareTable service_shares;
 /* These two run inside a Change. */
 bool services_revoke_lapsed_tokens(Txn *txn, GError **error);
 
-/* A job that runs may end with the model that it has, but a service would never end. Appends a
- * sentence for each to `stopped`, which is optional. */
-bool services_stop_for_lapsed_models(Txn *txn, json_t *stopped, GError **error);
+/* A job that runs may end with the model that it has, but a service would never end. Looks at the
+ * model of that name, or at all if it is NULL. Appends a sentence for each service to `stopped`,
+ * which is optional. */
+bool services_stop_for_lapsed_models(Txn *txn, const char *model, json_t *stopped, GError **error);
 
 /* Does both if either is called for. Blocks. */
 bool services_review_rights(Server *server, GError **error);
