@@ -1,5 +1,10 @@
 #include "server/nodes/inventory.h"
 
+static json_int_t amount_of(const json_t *object, const char *key, int64_t most)
+{
+    return CLAMP(json_get_integer(object, key), 0, most);
+}
+
 static json_t *gpu_new(json_t *id, int64_t index, const char *model, int64_t memory_bytes,
                        bool simulated)
 {
@@ -24,14 +29,14 @@ static json_t *real_gpus(const json_t *hello)
 {
     json_t *gpus = json_array();
     const json_t *reported = json_object_get(hello, "gpus");
-    for (size_t i = 0; i < json_array_size(reported); i++) {
+    for (size_t i = 0; i < MIN(json_array_size(reported), NODE_GPUS_MAX); i++) {
         const json_t *gpu = json_array_get(reported, i);
         if (!json_get_text(gpu, "id")) {
             continue;
         }
-        json_t *card =
-            gpu_new(json_text(json_get_text(gpu, "id")), json_get_integer(gpu, "index"),
-                    json_get_text(gpu, "model"), json_get_integer(gpu, "memory_bytes"), false);
+        json_t *card = gpu_new(json_text(json_get_text(gpu, "id")), json_get_integer(gpu, "index"),
+                               json_get_text(gpu, "model"),
+                               amount_of(gpu, "memory_bytes", GPU_BYTES_MAX), false);
         json_object_set_new(card, "island", json_integer(json_get_integer(gpu, "island")));
         json_object_set_new(card, "numa", json_integer(json_get_integer(gpu, "numa")));
         if (json_get_bool(gpu, "mig")) {
@@ -53,21 +58,24 @@ static json_t *simulated_gpus(const Simulation *simulation)
     return gpus;
 }
 
-static json_int_t declared_or_real(int64_t declared, const json_t *hello, const char *key)
+static json_int_t declared_or_real(int64_t declared, const json_t *hello, const char *key,
+                                   int64_t most)
 {
-    return declared >= 0 ? declared : json_get_integer(hello, key);
+    return declared >= 0 ? declared : amount_of(hello, key, most);
 }
 
 json_t *inventory_new(const json_t *hello, const Simulation *simulation)
 {
     bool real_cards = simulation->gpus < 0;
-    return json_pack("{sI sI sI sb ss? so}", "cpu_milli",
-                     declared_or_real(simulation->cpu_milli, hello, "cpu_milli"), "memory_bytes",
-                     declared_or_real(simulation->memory_bytes, hello, "memory_bytes"),
-                     "disk_bytes", declared_or_real(simulation->disk_bytes, hello, "disk_bytes"),
-                     "simulated", simulation->enabled, "gpu_problem",
-                     real_cards ? json_get_text(hello, "gpu_problem") : NULL, "gpus",
-                     real_cards ? real_gpus(hello) : simulated_gpus(simulation));
+    return json_pack(
+        "{sI sI sI sb ss? so}", "cpu_milli",
+        declared_or_real(simulation->cpu_milli, hello, "cpu_milli", NODE_CPU_MILLI_MAX),
+        "memory_bytes",
+        declared_or_real(simulation->memory_bytes, hello, "memory_bytes", NODE_BYTES_MAX),
+        "disk_bytes", declared_or_real(simulation->disk_bytes, hello, "disk_bytes", NODE_BYTES_MAX),
+        "simulated", simulation->enabled, "gpu_problem",
+        real_cards ? json_get_text(hello, "gpu_problem") : NULL, "gpus",
+        real_cards ? real_gpus(hello) : simulated_gpus(simulation));
 }
 
 json_t *inventory_of_engine_node(const PlacesSource *source, const Simulation *simulation)

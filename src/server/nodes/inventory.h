@@ -4,10 +4,17 @@
  * perhaps `resource` and `taken`. Constant once made. */
 #pragma once
 
+#include "base/units.h"
 #include "engine/engine.h"
 #include "sched/resources.h"
 #include "server/nodes/places.h"
 #include "server/site/config.h"
+
+/* The most that a node is believed to have, so that the scheduler's products fit in 64 bits. */
+#define NODE_CPU_MILLI_MAX (INT64_C(65536) * 1000)
+#define NODE_BYTES_MAX (1024 * TIB)
+#define NODE_GPUS_MAX 4096
+#define GPU_BYTES_MAX (16 * TIB)
 
 /* From an agent's `hello`, with what --simulate declares in place of the real thing. */
 json_t *inventory_new(const json_t *hello, const Simulation *simulation);

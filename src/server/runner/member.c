@@ -265,8 +265,20 @@ static void note_end(Member *member, const json_t *status)
     }
 }
 
+static bool names_its_folders(const Run *run, const json_t *prepared)
+{
+    return json_get_text(prepared, "kit") && json_get_text(prepared, "socket") &&
+           json_get_text(prepared, "spool") && saving_has_its_folders(run, prepared);
+}
+
 static void note_prepared(Member *member, json_t *message)
 {
+    if (!names_its_folders(member->run, message)) {
+        if (member->phase == PHASE_PREPARING) {
+            note_failure(member, "the node's agent did not say where its folders are");
+        }
+        return;
+    }
     json_decref(member->prepared);
     member->prepared = json_incref(message);
     if (member->phase == PHASE_PREPARING) {

@@ -78,6 +78,13 @@ void saving_add_to_prepare(const Run *run, int rank, json_t *message)
     json_object_set_new(message, "checkpoints", terms);
 }
 
+bool saving_has_its_folders(const Run *run, const json_t *prepared)
+{
+    const json_t *folders = json_object_get(prepared, "checkpoints");
+    bool can_resume = json_get_text(folders, "job") && json_get_text(folders, "view");
+    return !folders || (json_get_text(folders, "inbox") && (can_resume || !run->saving.resume));
+}
+
 void saving_add_mounts(const Run *run, const json_t *prepared, GArray *mounts)
 {
     const json_t *folders = json_object_get(prepared, "checkpoints");
@@ -190,7 +197,8 @@ static void note_restored(Member *member, const json_t *message)
         return;
     }
     member->restored = true;
-    run->saving.parts_in_memory += (int)json_get_integer(message, "in_memory");
+    int parts = (int)json_array_size(json_object_get(run->saving.resume, "parts"));
+    run->saving.parts_in_memory += (int)CLAMP(json_get_integer(message, "in_memory"), 0, parts);
     if (++run->saving.restored == run->member_count) {
         g_autofree char *description = describe_resumption(run);
         report_once(run->server, run->id, "resumed", description);

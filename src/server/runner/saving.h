@@ -21,7 +21,10 @@ void saving_begin(struct Run *run);
 
 void saving_add_to_prepare(const struct Run *run, int rank, json_t *message);
 
-/* To an array of ContainerMount that frees their sources. `prepared` is the agent's answer. */
+/* `prepared` is the agent's answer. It names every folder that the run needs, or else none. */
+bool saving_has_its_folders(const struct Run *run, const json_t *prepared);
+
+/* To an array of ContainerMount that frees their sources. */
 void saving_add_mounts(const struct Run *run, const json_t *prepared, GArray *mounts);
 bool saving_add_variables(const struct Run *run, const json_t *prepared, json_t *variables,
                           GError **error);

@@ -13,6 +13,7 @@
 #include "server/diagnosis/rulebook.h"
 #include "server/images/reference.h"
 #include "server/mail/settings.h"
+#include "server/nodes/inventory.h"
 #include "server/people/settings.h"
 #include "server/site/proxies.h"
 #include "spec/variables.h"
@@ -165,12 +166,12 @@ static const Field config_fields[] = {
 };
 
 static const Field simulation_fields[] = {
-    {"cpus", field_milli, offsetof(Simulation, cpu_milli), 10, 65536 * 1000},
-    {"memory", field_size, offsetof(Simulation, memory_bytes), 16 * MIB, 1024 * TIB},
-    {"disk", field_size, offsetof(Simulation, disk_bytes), 0, 1024 * TIB},
-    {"gpus", field_integer, offsetof(Simulation, gpus), 0, 4096},
+    {"cpus", field_milli, offsetof(Simulation, cpu_milli), 10, NODE_CPU_MILLI_MAX},
+    {"memory", field_size, offsetof(Simulation, memory_bytes), 16 * MIB, NODE_BYTES_MAX},
+    {"disk", field_size, offsetof(Simulation, disk_bytes), 0, NODE_BYTES_MAX},
+    {"gpus", field_integer, offsetof(Simulation, gpus), 0, NODE_GPUS_MAX},
     {"gpu-model", field_text, offsetof(Simulation, gpu_model), 1, 64},
-    {"gpu-memory", field_size, offsetof(Simulation, gpu_memory_bytes), MIB, 16 * TIB},
+    {"gpu-memory", field_size, offsetof(Simulation, gpu_memory_bytes), MIB, GPU_BYTES_MAX},
     {0},
 };
 
