@@ -9,6 +9,11 @@ static inline int compare_numbers(int64_t a, int64_t b)
     return (a > b) - (a < b);
 }
 
+static inline int compare_reals(double a, double b)
+{
+    return (a > b) - (a < b);
+}
+
 /* These take pointers to an array's elements, as qsort() gives them. */
 
 static inline int by_number(const void *a, const void *b)

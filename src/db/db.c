@@ -79,6 +79,21 @@ bool db_any(Db *db, const char *sql, const DbValue *values, bool *any, GError **
     return true;
 }
 
+bool db_check_count(Db *db, const char *sql, const DbValue *values, size_t most, GError **error,
+                    const char *excess_format, ...)
+{
+    g_autoptr(Rows) rows = db_query(db, sql, values, error);
+    if (!rows || rows_count(rows) <= most) {
+        return rows;
+    }
+    va_list arguments;
+    va_start(arguments, excess_format);
+    g_propagate_error(error,
+                      g_error_new_valist(BERTH_ERROR, ERROR_CONFLICT, excess_format, arguments));
+    va_end(arguments);
+    return false;
+}
+
 bool db_run_script(Db *db, const char *sql, GError **error)
 {
     return db->driver->run_script(db, sql, error);

@@ -55,6 +55,11 @@ Rows *db_query_one(Db *db, const char *sql, const DbValue *values, GError **erro
 /* Whether the query gives any row. */
 bool db_any(Db *db, const char *sql, const DbValue *values, bool *any, GError **error);
 
+/* Fails with ERROR_CONFLICT and that message if the query gives more than `most` rows. It reads
+ * them all, so it is for a count that this check itself keeps small. */
+bool db_check_count(Db *db, const char *sql, const DbValue *values, size_t most, GError **error,
+                    const char *excess_format, ...) G_GNUC_PRINTF(6, 7);
+
 /* For more rows than memory should hold: they come in batches, of which the last may be empty. The
  * visitor cannot use the connection. */
 typedef bool RowsVisitor(Rows *rows, void *data, GError **error);

@@ -1,5 +1,6 @@
 #include "sched/accounts.h"
 
+#include "base/order.h"
 #include "sched/quota.h"
 
 #include <math.h>
@@ -203,8 +204,6 @@ void account_count_start(Account *leaf, double cost, int64_t turn)
     add_standing(leaf, cost * OUTLOOK_MS, turn);
 }
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 int accounts_compare(const Account *a, const Account *b, Order order)
 {
     while (a->parent != b->parent) {
@@ -212,9 +211,9 @@ int accounts_compare(const Account *a, const Account *b, Order order)
         a = depth_a >= depth_b ? a->parent : a;
         b = depth_b >= depth_a ? b->parent : b;
     }
-    return COMPARE(b->owed, a->owed)
-               ?: (order == ORDER_FAIR_SHARE ? COMPARE(a->standing, b->standing)
-                                             : COMPARE(a->turn, b->turn))
-               ?: COMPARE(a->oldest_ms, b->oldest_ms)
+    return compare_numbers(b->owed, a->owed)
+               ?: (order == ORDER_FAIR_SHARE ? compare_reals(a->standing, b->standing)
+                                             : compare_numbers(a->turn, b->turn))
+               ?: compare_numbers(a->oldest_ms, b->oldest_ms)
                ?: g_strcmp0(a->group, b->group) ?: g_strcmp0(a->user, b->user);
 }

@@ -2,6 +2,7 @@
  * that order shifts as usage grows and gaps open, so there the forecast has the last word. */
 #include "sched/lineup.h"
 
+#include "base/order.h"
 #include "sched/explain.h"
 #include "sched/forecast.h"
 #include "sched/pass.h"
@@ -33,10 +34,9 @@ static bool is_in_line(const Entry *entry)
 static int soonest_in_line_first(const void *a, const void *b)
 {
     const JobFacts *first = &(*(Entry *const *)a)->facts, *second = &(*(Entry *const *)b)->facts;
-    int64_t difference = (first->blocked - second->blocked)
-                             ?: (first->blocked ? 0 : first->begin_ms - second->begin_ms)
-                             ?: first->id - second->id;
-    return (difference > 0) - (difference < 0);
+    return compare_numbers(first->blocked, second->blocked)
+        ?: (first->blocked ? 0 : compare_numbers(first->begin_ms, second->begin_ms))
+        ?: compare_numbers(first->id, second->id);
 }
 
 /* The front of a pool's Entries. *total counts all that wait in it. */
@@ -113,9 +113,8 @@ static void forecast(Scheduler *copy, GHashTable *unstarted, int64_t now_ms)
 static int by_start_within_stretch(const void *a, const void *b)
 {
     const Place *first = a, *second = b;
-    int64_t difference =
-        ((int64_t)first->stretch - second->stretch) ?: (int64_t)first->sequence - second->sequence;
-    return (difference > 0) - (difference < 0);
+    return compare_numbers(first->stretch, second->stretch)
+               ?: compare_numbers(first->sequence, second->sequence);
 }
 
 static void add_starts(Scheduler *copy, GArray *places, int64_t now_ms)

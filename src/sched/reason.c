@@ -1,6 +1,7 @@
 #include "sched/reason.h"
 
 #include "base/clock.h"
+#include "base/order.h"
 #include "sched/cluster.h"
 #include "sched/explain.h"
 #include "sched/fit.h"
@@ -17,9 +18,8 @@ enum {
 static int by_end(const void *a, const void *b)
 {
     const Entry *first = *(Entry *const *)a, *second = *(Entry *const *)b;
-    int64_t a_ms = first->allocation->ends_ms, b_ms = second->allocation->ends_ms;
-    return a_ms != b_ms ? (a_ms > b_ms) - (a_ms < b_ms)
-                        : (first->facts.id > second->facts.id) * 2 - 1;
+    return compare_numbers(first->allocation->ends_ms, second->allocation->ends_ms)
+               ?: compare_numbers(first->facts.id, second->facts.id);
 }
 
 static bool holds_some(const Entry *entry, Resource resource)

@@ -1,5 +1,7 @@
 #include "sched/request.h"
 
+#include "base/order.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -94,9 +96,7 @@ static int by_cost(const void *a, const void *b)
 {
     const Part *first = a, *second = b;
     Resources one = first->request.each, other = second->request.each;
-    double order =
-        (double)(other.gpu_milli - one.gpu_milli) ?: resources_cost(other) - resources_cost(one);
-    return order != 0 ? (order > 0) - (order < 0) : first->first_rank - second->first_rank;
+    return compare_numbers(other.gpu_milli, one.gpu_milli) ?: compare_reals(resources_cost(other), resources_cost(one)) ?: compare_numbers(first->first_rank, second->first_rank);
 }
 
 Parts request_parts_by_cost(const Request *request)

@@ -1,5 +1,7 @@
 #include "sched/spares.h"
 
+#include "base/order.h"
+
 #include <string.h>
 
 /* A pool that was all spares could run nothing. */
@@ -29,9 +31,8 @@ static double firm_load(const Partition *partition)
 static int by_readiness(const void *a, const void *b)
 {
     const Partition *first = *(Partition *const *)a, *second = *(Partition *const *)b;
-    double more = firm_load(first) - firm_load(second);
     return (first->cards->len == 0) - (second->cards->len == 0)
-               ?: (more > 0) - (more < 0) ?: by_merit(a, b);
+               ?: compare_reals(firm_load(first), firm_load(second)) ?: by_merit(a, b);
 }
 
 static GPtrArray *sort_partitions(const Pool *pool, GCompareFunc compare)

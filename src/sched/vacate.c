@@ -1,5 +1,6 @@
 #include "sched/vacate.h"
 
+#include "base/order.h"
 #include "sched/allocation.h"
 #include "sched/fit.h"
 #include "sched/place.h"
@@ -82,9 +83,7 @@ int pieces_by_loss(const void *a, const void *b)
 {
     const JobFacts *first = &(*(Piece *const *)a)->allocation->entry->facts;
     const JobFacts *second = &(*(Piece *const *)b)->allocation->entry->facts;
-    int64_t order = (int64_t)first->priority - second->priority
-                        ?: second->started_ms - first->started_ms ?: second->id - first->id;
-    return (order > 0) - (order < 0);
+    return compare_numbers(first->priority, second->priority) ?: compare_numbers(second->started_ms, first->started_ms) ?: compare_numbers(second->id, first->id);
 }
 
 static bool has_room(const Plan *plan, const void *partition)

@@ -1,5 +1,6 @@
 #include "sched/waiting.h"
 
+#include "base/order.h"
 #include "sched/quota.h"
 
 #include <string.h>
@@ -13,8 +14,7 @@ struct Line {
 
 static int by_time(int64_t a_ms, int64_t b_ms, const Entry *a, const Entry *b)
 {
-    int64_t difference = a_ms != b_ms ? a_ms - b_ms : a->facts.id - b->facts.id;
-    return (difference > 0) - (difference < 0);
+    return compare_numbers(a_ms, b_ms) ?: compare_numbers(a->facts.id, b->facts.id);
 }
 
 static int by_arrival(const void *a, const void *b)

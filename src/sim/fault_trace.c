@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/order.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -39,8 +40,7 @@ static bool read_event(const json_t *item, GHashTable *servers, FaultEvent *even
 
 static int by_time(const void *a, const void *b)
 {
-    int64_t difference = ((const FaultEvent *)a)->at_ms - ((const FaultEvent *)b)->at_ms;
-    return (difference > 0) - (difference < 0);
+    return compare_numbers(((const FaultEvent *)a)->at_ms, ((const FaultEvent *)b)->at_ms);
 }
 
 static json_t *load_list(const char *path, GError **error)

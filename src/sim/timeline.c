@@ -1,5 +1,6 @@
 #include "sim/timeline.h"
 
+#include "base/order.h"
 #include "sched/admit.h"
 
 typedef struct {
@@ -13,8 +14,8 @@ typedef struct {
 static int by_due_time(const void *a, const void *b)
 {
     const SimJob *first = a, *second = b;
-    int64_t order = first->due_ms - second->due_ms ?: first->facts.id - second->facts.id;
-    return (order > 0) - (order < 0);
+    return compare_numbers(first->due_ms, second->due_ms)
+               ?: compare_numbers(first->facts.id, second->facts.id);
 }
 
 static void expect(Play *play, SimJob *job, int64_t due_ms)

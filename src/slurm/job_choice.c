@@ -1,6 +1,7 @@
 #include "slurm/job_choice.h"
 
 #include "base/error.h"
+#include "base/order.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -40,8 +41,7 @@ static bool parse_word(const char *word, JobChoice *choice)
 
 static int by_job(const void *a, const void *b)
 {
-    int64_t first = ((const JobChoice *)a)->job, second = ((const JobChoice *)b)->job;
-    return (first > second) - (first < second);
+    return compare_numbers(((const JobChoice *)a)->job, ((const JobChoice *)b)->job);
 }
 
 static int by_index(const void *a, const void *b)

@@ -18,17 +18,14 @@ const struct passwd *host_account_by_uid(HostAccount *storage, uid_t uid)
     return found;
 }
 
-bool host_has_gid(gid_t gid)
-{
-    char text[HOST_ENTRY_BYTES];
-    struct group entry, *found = NULL;
-    return getgrgid_r(gid, &entry, text, sizeof text, &found) == ERANGE || found;
-}
-
+/* A group's entry lists its members, so it has no greatest size. */
 char *host_group_name(gid_t gid)
 {
-    char text[HOST_ENTRY_BYTES];
-    struct group entry, *found = NULL;
-    getgrgid_r(gid, &entry, text, sizeof text, &found);
-    return found ? g_strdup(found->gr_name) : NULL;
+    for (size_t size = HOST_ENTRY_BYTES;; size *= 2) {
+        g_autofree char *text = g_malloc(size);
+        struct group entry, *found = NULL;
+        if (getgrgid_r(gid, &entry, text, size, &found) != ERANGE) {
+            return found ? g_strdup(found->gr_name) : NULL;
+        }
+    }
 }

@@ -16,7 +16,5 @@ typedef struct {
 const struct passwd *host_account_by_name(HostAccount *storage, const char *name);
 const struct passwd *host_account_by_uid(HostAccount *storage, uid_t uid);
 
-bool host_has_gid(gid_t gid);
-
 /* To be freed with g_free(); NULL if there is no such group. */
 char *host_group_name(gid_t gid);

@@ -4,30 +4,24 @@
 #include "server/accounts/groups.h"
 #include "server/accounts/users.h"
 
-typedef struct {
-    const ShareTable *table;
-    Share share;
-} Form;
-
-static bool read_level(const Field *field G_GNUC_UNUSED, json_t *value, void *slot, GError **error)
+bool field_share_level(const Field *field G_GNUC_UNUSED, json_t *value, void *slot, GError **error)
 {
-    Form *form = slot;
-    return field_choose(form->table->levels, value, &form->share.level, error);
+    Share *share = slot;
+    return field_choose(share->table->levels, value, &share->level, error);
 }
+
+const Field share_fields[] = {
+    {"user", field_text, offsetof(Share, user), 1, 100},
+    {"group", field_text, offsetof(Share, group), 1, 100},
+    {"public", field_bool, offsetof(Share, with_everybody)},
+    {"access", field_share_level, 0},
+    {0},
+};
 
 bool share_read(const ShareTable *table, const Document *request, Share *share, GError **error)
 {
-    static const Field fields[] = {
-        {"user", field_text, offsetof(Form, share.user), 1, 100},
-        {"group", field_text, offsetof(Form, share.group), 1, 100},
-        {"public", field_bool, offsetof(Form, share.with_everybody)},
-        {"access", read_level, 0},
-        {0},
-    };
-    Form form = {table, {.level = 1}};
-    bool is_read = fields_read(fields, request, &form, error);
-    *share = form.share;
-    return is_read &&
+    *share = (Share){table, .level = 1};
+    return fields_read(share_fields, request, share, error) &&
            ((share->user != NULL) + (share->group != NULL) + share->with_everybody == 1 ||
             fail(error, ERROR_INVALID, "give one of user, group and public"));
 }
@@ -38,8 +32,9 @@ void share_clear(Share *share)
     g_free(share->group);
 }
 
-bool share_store(Db *db, const ShareTable *table, int64_t id, const Share *share, GError **error)
+bool share_store(Db *db, int64_t id, const Share *share, GError **error)
 {
+    const ShareTable *table = share->table;
     const DbValue level = INT(share->level);
     if (share->with_everybody) {
         return db_run(db, table->open, WITH(INT(id), level), error);
@@ -59,7 +54,7 @@ bool shares_amend(Db *db, const ShareTable *table, int64_t id, const Document *r
                   GError **error)
 {
     g_auto(Share) share = {0};
-    return share_read(table, request, &share, error) && share_store(db, table, id, &share, error);
+    return share_read(table, request, &share, error) && share_store(db, id, &share, error);
 }
 
 json_t *shares_list(Db *db, const ShareTable *table, int64_t id, GError **error)

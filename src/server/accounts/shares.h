@@ -26,16 +26,23 @@ typedef struct {
 
 /* With one of a user, a group and everybody. */
 typedef struct {
+    const ShareTable *table;
     char *user, *group;
     bool with_everybody;
     int level;
 } Share;
 
-/* The request has `access`, and one of `user`, `group` and `public`. Clear *share either way. */
+/* Reads a level's name into a Share that has its table. */
+FieldReader field_share_level;
+
+/* `user`, `group`, `public` and `access`, for the same. */
+extern const Field share_fields[];
+
+/* The request has those, with one of the first three. Clear *share either way. */
 bool share_read(const ShareTable *table, const Document *request, Share *share, GError **error);
 
 /* Inside a Change. It replaces any earlier share with the same party. */
-bool share_store(Db *db, const ShareTable *table, int64_t id, const Share *share, GError **error);
+bool share_store(Db *db, int64_t id, const Share *share, GError **error);
 
 void share_clear(Share *share);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Share, share_clear)

@@ -77,7 +77,8 @@ bool gid_allocate(Db *db, gid_t *gid, GError **error)
                     WITH(INT(unused.gid)), &is_taken, error)) {
             return false;
         }
-        is_taken |= host_has_gid(unused.gid);
+        g_autofree char *machines_name = host_group_name(unused.gid);
+        is_taken |= machines_name != NULL;
         *gid = unused.gid;
     }
     return true;

@@ -85,13 +85,11 @@ static bool check_subject(Db *db, const SilenceForm *form, GError **error)
 
 static bool check_room(Txn *txn, int64_t user_id, GError **error)
 {
-    bool is_full = false;
     return db_run(txn->db, "DELETE FROM silences WHERE until_ms <= $1", WITH(INT(txn->now_ms)),
                   error) &&
-           db_any(txn->db, "SELECT 1 FROM silences WHERE user_id = $1 LIMIT 1 OFFSET $2",
-                  WITH(INT(user_id), INT(SILENCES_MAX - 1)), &is_full, error) &&
-           (!is_full ||
-            fail(error, ERROR_CONFLICT, "you have %d silences; remove one first", SILENCES_MAX));
+           db_check_count(txn->db, "SELECT 1 FROM silences WHERE user_id = $1", WITH(INT(user_id)),
+                          SILENCES_MAX - 1, error, "you have %d silences; remove one first",
+                          SILENCES_MAX);
 }
 
 static bool insert(Txn *txn, void *data, GError **error)

@@ -1,9 +1,10 @@
 #include "server/checks/peers.h"
 
+#include "base/order.h"
+
 static int by_value(const void *left, const void *right)
 {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
+    return compare_reals(*(const double *)left, *(const double *)right);
 }
 
 double peers_usual_rate(GArray *rates)

@@ -42,7 +42,7 @@ static bool grant(Txn *txn, void *data, GError **error)
     return dataset &&
            (json_has_value(call->body->root, "access") ||
             take_level_from_request(txn->db, dataset->id, &share, error)) &&
-           share_store(txn->db, &dataset_shares, dataset->id, &share, error) &&
+           share_store(txn->db, dataset->id, &share, error) &&
            settle_requests(txn->db, dataset->id, &share, error);
 }
 
@@ -56,13 +56,8 @@ bool share_dataset(Call *call, GError **error)
 typedef struct {
     const Call *call;
     char *user, *message;
-    int level; /* A DatasetAccess. */
+    Share wanted; /* Only its level is read. */
 } Form;
-
-static bool read_level(const Field *field G_GNUC_UNUSED, json_t *value, void *slot, GError **error)
-{
-    return field_choose(dataset_shares.levels, value, slot, error);
-}
 
 static bool carry_out(Form form, const Field *fields, Change *change, GError **error)
 {
@@ -76,6 +71,7 @@ static bool carry_out(Form form, const Field *fields, Change *change, GError **e
 static bool ask(Txn *txn, void *data, GError **error)
 {
     const Form *form = data;
+    int level = form->wanted.level;
     /* An administrator's jobs need a share like anyone's. */
     const Actor asker = {.user_id = form->call->actor.user_id};
     g_autoptr(Dataset) dataset =
@@ -83,28 +79,28 @@ static bool ask(Txn *txn, void *data, GError **error)
     if (!dataset) {
         return false;
     }
-    if (form->level && (int)dataset->access >= form->level) {
-        return fail(error, ERROR_CONFLICT, "you may %s %s already",
-                    dataset_access_names[form->level], dataset->name);
+    if (level && (int)dataset->access >= level) {
+        return fail(error, ERROR_CONFLICT, "you may %s %s already", dataset_access_names[level],
+                    dataset->name);
     }
     datasets_changed(txn);
     return db_run(txn->db, "DELETE FROM dataset_requests WHERE dataset_id = $1 AND user_id = $2",
                   WITH(INT(dataset->id), INT(asker.user_id)), error) &&
-           (!form->level ||
-            db_run(txn->db, "INSERT INTO dataset_requests VALUES ($1, $2, $3, $4, 0, $5)",
-                   WITH(INT(dataset->id), INT(asker.user_id), INT(form->level), TEXT(form->message),
-                        INT(txn->now_ms)),
-                   error));
+           (!level || db_run(txn->db, "INSERT INTO dataset_requests VALUES ($1, $2, $3, $4, 0, $5)",
+                             WITH(INT(dataset->id), INT(asker.user_id), INT(level),
+                                  TEXT(form->message), INT(txn->now_ms)),
+                             error));
 }
 
 bool request_dataset(Call *call, GError **error)
 {
     static const Field fields[] = {
-        {"access", read_level, offsetof(Form, level)},
+        {"access", field_share_level, offsetof(Form, wanted)},
         {"message", field_text, offsetof(Form, message), 0, 1000},
         {0},
     };
-    return carry_out((Form){call, .level = DATASET_USE}, fields, ask, error);
+    return carry_out((Form){call, .wanted = {&dataset_shares, .level = DATASET_USE}}, fields, ask,
+                     error);
 }
 
 static bool decline(Txn *txn, void *data, GError **error)

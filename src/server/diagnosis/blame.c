@@ -1,5 +1,7 @@
 #include "server/diagnosis/blame.h"
 
+#include "base/order.h"
+
 #include <inttypes.h>
 
 enum {
@@ -28,8 +30,7 @@ static const struct {
 
 static int by_rank(const void *one, const void *other)
 {
-    int64_t a = ((const Culprit *)one)->rank, b = ((const Culprit *)other)->rank;
-    return (a > b) - (a < b);
+    return compare_numbers(((const Culprit *)one)->rank, ((const Culprit *)other)->rank);
 }
 
 /* Of Culprit. */

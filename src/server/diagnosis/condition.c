@@ -1,6 +1,7 @@
 #include "server/diagnosis/condition.h"
 
 #include "base/error.h"
+#include "base/order.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -69,7 +70,7 @@ static const double *means_of(Window *window, Measure measure)
 static int by_value(const void *one, const void *other)
 {
     double a = *(const double *)one, b = *(const double *)other;
-    return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b) : (a > b) - (a < b);
+    return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b) : compare_reals(a, b);
 }
 
 /* The median of the other workers' means. */

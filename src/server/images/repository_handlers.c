@@ -66,50 +66,30 @@ bool get_repository(Call *call, GError **error)
     return row && call_reply(call, 200, repository_to_json(reader.db, row, &call->actor, error));
 }
 
-typedef struct {
-    const Call *call;
-    bool is_public;
-    char *user, *group;
-    int access; /* A Right. */
-} Sharing;
-
-static bool read_access(const Field *field G_GNUC_UNUSED, json_t *value, void *slot, GError **error)
-{
-    return field_choose(image_shares.levels, value, slot, error);
-}
-
-static const Field sharing_fields[] = {
-    {"public", field_bool, offsetof(Sharing, is_public)},
-    {"user", field_text, offsetof(Sharing, user), 1, 100},
-    {"group", field_text, offsetof(Sharing, group), 1, 100},
-    {"access", read_access, offsetof(Sharing, access)},
-    {0},
-};
-
+/* One request may name a user, a group and everybody. */
 static bool share(Txn *txn, void *data, GError **error)
 {
-    const Sharing *sharing = data;
-    const Call *call = sharing->call;
+    const Call *call = data;
+    g_auto(Share) asked = {&image_shares, .level = RIGHT_PULL};
+    if (!fields_read(share_fields, call->body, &asked, error)) {
+        return false;
+    }
     Db *db = txn->db;
-    const Share with_user = {.user = sharing->user, .level = sharing->access};
-    const Share with_group = {.group = sharing->group, .level = sharing->access};
+    const Share with_user = {&image_shares, .user = asked.user, .level = asked.level};
+    const Share with_group = {&image_shares, .group = asked.group, .level = asked.level};
     Repository found;
     live_announce_after_commit(txn, TOPIC_ACCOUNTS);
     return repository_find_short(db, &call->actor, call->name, RIGHT_OWN, &found, error) &&
            (!json_has_value(call->body->root, "public") ||
             db_run(db, "UPDATE image_repositories SET is_public = $2 WHERE id = $1",
-                   WITH(INT(found.id), INT(sharing->is_public)), error)) &&
-           (!sharing->user || share_store(db, &image_shares, found.id, &with_user, error)) &&
-           (!sharing->group || share_store(db, &image_shares, found.id, &with_group, error));
+                   WITH(INT(found.id), INT(asked.with_everybody)), error)) &&
+           (!asked.user || share_store(db, found.id, &with_user, error)) &&
+           (!asked.group || share_store(db, found.id, &with_group, error));
 }
 
 bool change_repository(Call *call, GError **error)
 {
-    Sharing sharing = {call, .access = RIGHT_PULL};
-    bool changed = fields_read(sharing_fields, call->body, &sharing, error) &&
-                   writer_run(call->server->writer, share, &sharing, error);
-    fields_clear(sharing_fields, &sharing);
-    return changed && get_repository(call, error);
+    return writer_run(call->server->writer, share, call, error) && get_repository(call, error);
 }
 
 static bool delete_repository(Txn *txn, void *data, GError **error)

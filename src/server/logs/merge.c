@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/order.h"
 #include "server/logs/archive.h"
 #include "server/logs/lines.h"
 #include "server/logs/times.h"
@@ -106,8 +107,8 @@ bool merge_seek(Merge *merge, const char *cursor, GError **error)
 static int by_arrival(const void *a, const void *b)
 {
     const Source *first = a, *second = b;
-    int64_t order = first->next.time_us - second->next.time_us ?: first->rank - second->rank;
-    return (order > 0) - (order < 0);
+    return compare_numbers(first->next.time_us, second->next.time_us)
+               ?: compare_numbers(first->rank, second->rank);
 }
 
 static void offer(GTree *offers, Source *source, int64_t offset)

@@ -151,11 +151,9 @@ static bool store_aliases(Db *db, Rows *version, const Details *details, GError 
 
 static bool check_alias_count(Db *db, Rows *version, GError **error)
 {
-    bool has_more = false;
-    return db_any(db, "SELECT 1 FROM model_aliases WHERE model_id = $1 LIMIT 1 OFFSET $2",
-                  WITH(INT(rows_integer(version, "model_id")), INT(ALIASES_MAX)), &has_more,
-                  error) &&
-           (!has_more || fail(error, ERROR_CONFLICT, "alias: a model has at most %d", ALIASES_MAX));
+    return db_check_count(db, "SELECT 1 FROM model_aliases WHERE model_id = $1",
+                          WITH(INT(rows_integer(version, "model_id"))), ALIASES_MAX, error,
+                          "alias: a model has at most %d", ALIASES_MAX);
 }
 
 bool details_store(Txn *txn, int64_t version_id, const Details *details, GError **error)

@@ -1,5 +1,6 @@
 #include "server/monitor/overview.h"
 
+#include "base/order.h"
 #include "server/jobs/access.h"
 #include "server/monitor/monitor.h"
 #include "server/nodes/nodes.h"
@@ -99,7 +100,7 @@ static void add_workers(NodeView *node, const GArray *tenants)
 static int compare_jobs(const void *left, const void *right)
 {
     const Job *a = left, *b = right;
-    return (a->id > b->id) - (a->id < b->id);
+    return compare_numbers(a->id, b->id);
 }
 
 /* The oldest job first, so that a card's slices keep their places as others come and go. */

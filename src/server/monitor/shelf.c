@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/order.h"
 #include "base/units.h"
 #include "server/monitor/blocks.h"
 
@@ -103,8 +104,7 @@ static void measure(Subject *subject)
 
 static int by_last_write(const void *a, const void *b)
 {
-    int64_t one = ((const Subject *)a)->written_ms, other = ((const Subject *)b)->written_ms;
-    return (one > other) - (one < other);
+    return compare_numbers(((const Subject *)a)->written_ms, ((const Subject *)b)->written_ms);
 }
 
 static GArray *list_subjects(const char *folder, int64_t *total_bytes)

@@ -1,5 +1,6 @@
 #include "server/runner/start_message.h"
 
+#include "base/variables.h"
 #include "server/apps/tools.h"
 #include "server/diagnosis/stacks.h"
 #include "server/environments/packages.h"
@@ -19,7 +20,6 @@
 #include "wire/kit.h"
 #include "wire/status.h"
 
-#include <inttypes.h>
 #include <unistd.h>
 
 static bool add_secrets(Server *server, const Job *job, const JobSpec *spec, json_t *variables,
@@ -34,7 +34,7 @@ static bool add_secrets(Server *server, const Job *job, const JobSpec *spec, jso
         if (!value) {
             return false;
         }
-        json_object_set_new(variables, *name, json_text(value));
+        variables_set_text(variables, *name, value);
     }
     return reader.db;
 }
@@ -48,18 +48,18 @@ static json_t *own_variables(const Server *server, const Job *job, int rank, con
      * limit. The usual layout is one process for each GPU. */
     int64_t threads = amounts.cpu_milli / MAX(amounts.gpu_milli, 1000);
     json_t *variables = json_object();
-    json_object_set_new(variables, "HOME",
-                        json_text(home ?: path_as_seen(server, own_home, HOME_IN_CONTAINER)));
-    json_object_set_new(variables, "PWD", json_text(cwd));
-    json_object_set_new(variables, "USER", json_text(job->user));
-    json_object_set_new(variables, "LOGNAME", json_text(job->user));
-    json_object_set_new(variables, "PYTHONUNBUFFERED", json_text("1"));
-    json_object_set_new(variables, "OMP_NUM_THREADS", json_sprintf("%" PRId64, MAX(threads, 1)));
-    json_object_set_new(variables, "BERTH_JOB_ID", json_sprintf("%" PRId64, job->id));
-    json_object_set_new(variables, "BERTH_JOB_NAME", json_text(job->name));
-    json_object_set_new(variables, "BERTH_ATTEMPT", json_sprintf("%d", job->attempt));
-    json_object_set_new(variables, "BERTH_RANK", json_sprintf("%d", rank));
-    json_object_set_new(variables, "BERTH_WORKERS", json_sprintf("%d", job->placement->count));
+    variables_set_text(variables, "HOME",
+                       home ?: path_as_seen(server, own_home, HOME_IN_CONTAINER));
+    variables_set_text(variables, "PWD", cwd);
+    variables_set_text(variables, "USER", job->user);
+    variables_set_text(variables, "LOGNAME", job->user);
+    variables_set_text(variables, "PYTHONUNBUFFERED", "1");
+    variables_set_number(variables, "OMP_NUM_THREADS", MAX(threads, 1));
+    variables_set_number(variables, "BERTH_JOB_ID", job->id);
+    variables_set_text(variables, "BERTH_JOB_NAME", job->name);
+    variables_set_number(variables, "BERTH_ATTEMPT", job->attempt);
+    variables_set_number(variables, "BERTH_RANK", rank);
+    variables_set_number(variables, "BERTH_WORKERS", job->placement->count);
     return variables;
 }
 
@@ -107,8 +107,8 @@ static void add_tools(const Server *server, const Job *job, AgentFolders folders
                         json_sprintf("%s%s/" KIT_COMMANDS, slurm ?: "", folders.kit));
     if (job->single_user) {
         g_autofree char *tools = tools_path(server);
-        json_object_set_new(variables, KIT_TOOLS_VARIABLE, json_text(tools));
-        json_object_set_new(variables, KIT_SOCKET_FOLDER_VARIABLE, json_text(folders.socket));
+        variables_set_text(variables, KIT_TOOLS_VARIABLE, tools);
+        variables_set_text(variables, KIT_SOCKET_FOLDER_VARIABLE, folders.socket);
     }
     if (job->environment_id || job->framework == FRAMEWORK_SLURM) {
         json_object_set_new(variables, "BERTH_SOCKET",
@@ -152,8 +152,8 @@ json_t *start_message_compose(const Run *run, int rank, const json_t *prepared, 
     json_object_set_new(defaults, "BERTH_METRICS_FILE",
                         json_sprintf("%s/" SPOOL_METRICS_FILE, spool));
     if (spec->model) {
-        json_object_set_new(defaults, "BERTH_MODEL_DIR",
-                            json_text(path_as_seen(server, run->model_folder, MODEL_IN_CONTAINER)));
+        variables_set_text(defaults, "BERTH_MODEL_DIR",
+                           path_as_seen(server, run->model_folder, MODEL_IN_CONTAINER));
     }
     if (run->gang) {
         add_gang(run, rank, folders_as_seen(run, prepared), defaults, message);

@@ -46,13 +46,10 @@ static int64_t guest_of(const Service *service, const Call *call)
 static bool check_room(Db *db, const Service *service, int64_t guest_id, GError **error)
 {
     int most = guest_id ? TOKENS_OF_GUEST_MAX : TOKENS_MAX;
-    bool is_full = false;
-    return db_any(db,
-                  "SELECT 1 FROM service_tokens WHERE service_id = $1 AND guest_id = $2"
-                  " LIMIT 1 OFFSET $3",
-                  WITH(INT(service->id), INT(guest_id), INT(most - 1)), &is_full, error) &&
-           (!is_full ||
-            fail(error, ERROR_CONFLICT, "you have %d tokens for the service; revoke some", most));
+    return db_check_count(db,
+                          "SELECT 1 FROM service_tokens WHERE service_id = $1 AND guest_id = $2",
+                          WITH(INT(service->id), INT(guest_id)), most - 1, error,
+                          "you have %d tokens for the service; revoke some", most);
 }
 
 static bool issue(Txn *txn, Service *service, const Call *call, void *data, GError **error)

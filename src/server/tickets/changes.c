@@ -12,8 +12,10 @@
 
 #include <inttypes.h>
 
-#define UNSETTLED_MAX "50"
-#define COMMENTS_MAX "500"
+enum {
+    UNSETTLED_MAX = 50,
+    COMMENTS_MAX = 500,
+};
 
 typedef enum {
     TICKET_OPEN,
@@ -154,17 +156,14 @@ static bool insert_ticket(Txn *txn, void *data, GError **error)
 {
     const Form *form = data;
     Call *call = form->call;
-    bool is_full = false;
     if (form->wish && !wish_settle(call->server, txn->db, &call->actor, form->wish, error)) {
         return fail_within(error, "request: ");
     }
     g_autofree char *wish = form->wish ? json_encode(form->wish) : NULL;
-    return db_any(txn->db,
-                  "SELECT 1 FROM tickets WHERE user_id = $1 AND state IN ('open', 'waiting')"
-                  " LIMIT 1 OFFSET " UNSETTLED_MAX " - 1",
-                  WITH(INT(call->actor.user_id)), &is_full, error) &&
-           (!is_full ||
-            fail(error, ERROR_CONFLICT, "you have " UNSETTLED_MAX " open tickets; close some")) &&
+    return db_check_count(
+               txn->db, "SELECT 1 FROM tickets WHERE user_id = $1 AND state IN ('open', 'waiting')",
+               WITH(INT(call->actor.user_id)), UNSETTLED_MAX - 1, error,
+               "you have %d open tickets; close some", UNSETTLED_MAX) &&
            db_next_id(txn->db, "ticket", &call->made_id, error) &&
            db_run(txn->db,
                   "INSERT INTO tickets (id, user_id, title, state, job_id, diagnostics, request,"
@@ -228,16 +227,14 @@ static bool update_ticket(Txn *txn, void *data, GError **error)
     Form *form = data;
     const Call *call = form->call;
     g_autoptr(Rows) ticket = ticket_find(txn->db, &call->actor, call->id, error);
-    bool is_full = false;
-    if (!ticket || !check_change(form, ticket, error) ||
-        !db_any(txn->db,
-                "SELECT 1 FROM ticket_comments WHERE ticket_id = $1 LIMIT 1 OFFSET " COMMENTS_MAX,
-                WITH(INT(call->id)), &is_full, error)) {
+    if (!ticket || !check_change(form, ticket, error)) {
         return false;
     }
-    if (is_full && !call->actor.administrator) {
-        return fail(error, ERROR_CONFLICT,
-                    "this ticket has " COMMENTS_MAX " comments; open another");
+    if (!call->actor.administrator &&
+        !db_check_count(txn->db, "SELECT 1 FROM ticket_comments WHERE ticket_id = $1",
+                        WITH(INT(call->id)), COMMENTS_MAX, error,
+                        "this ticket has %d comments; open another", COMMENTS_MAX)) {
+        return false;
     }
     if (!form->state && is(rows_text(ticket, "state"), TICKET_WAITING) && form->text &&
         call->actor.user_id == rows_integer(ticket, "user_id")) {

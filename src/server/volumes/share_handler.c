@@ -16,7 +16,7 @@ static bool grant(Txn *txn, void *data, GError **error)
         volume_find(call->server, txn->db, &call->actor, call->name, VOLUME_OWN, error);
     live_announce_after_commit(txn, TOPIC_VOLUMES);
     return volume && (share.level == VOLUME_HIDDEN || volume_mark_shared(txn, volume, error)) &&
-           share_store(txn->db, &volume_shares, volume->id, &share, error);
+           share_store(txn->db, volume->id, &share, error);
 }
 
 bool share_volume(Call *call, GError **error)

@@ -108,7 +108,7 @@ const Command service_share_verb = {
                    {"access", "none|use", "By default use; none ends the share", .key = "access"}),
     .examples = EXAMPLES({"With a group", "berth service share digits --group vision"}),
     .run = resource_share,
-    .resource = &(const Resource){"service", "/services"},
+    .resource = &service_resource,
 };
 
 const Command service_token_verb = {

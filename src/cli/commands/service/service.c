@@ -1,5 +1,8 @@
 #include "cli/commands/all.h"
 #include "cli/commands/service/verbs.h"
+#include "cli/resource.h"
+
+const Resource service_resource = {"service", "/services"};
 
 char *service_path(const Cli *cli, const char *rest)
 {

@@ -3,6 +3,8 @@
 
 #include "cli/api.h"
 
+extern const Resource service_resource;
+
 extern const Command service_create_verb, service_set_verb, service_ls_verb, service_show_verb,
     service_history_verb, service_events_verb, service_start_verb, service_stop_verb,
     service_restart_verb, service_rollback_verb, service_rm_verb, service_token_verb,

@@ -1,5 +1,6 @@
 #include "cli/commands/sweep/report.h"
 
+#include "base/order.h"
 #include "cli/comparison.h"
 #include "cli/output.h"
 #include "spec/differences.h"
@@ -57,7 +58,7 @@ static int compare_runs(const void *a, const void *b, void *sweep)
         tiers[i] = json_is_number(value) ? !has_succeeded : 2;
         values[i] = sign * json_number_value(value);
     }
-    return tiers[0] - tiers[1] ?: (values[0] > values[1]) - (values[0] < values[1]);
+    return tiers[0] - tiers[1] ?: compare_reals(values[0], values[1]);
 }
 
 /* Of the members of `key` in the runs: all, or those that differ. */
