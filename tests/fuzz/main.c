@@ -8,10 +8,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static const struct {
+typedef struct {
     const char *flag;
     Target *target;
-} targets[] = {
+    Mutator *mutate; /* Optional. */
+} Choice;
+
+static const Choice targets[] = {
+    {"--target=agent", fuzz_agent, mutate_json_lines},
     {"--target=amounts", fuzz_amounts},
     {"--target=app-answer", fuzz_app_answer},
     {"--target=checkpoint-contents", fuzz_checkpoint_contents},
@@ -32,7 +36,7 @@ static const struct {
     {"--target=table", fuzz_table},
 };
 
-static Target *chosen;
+static const Choice *chosen;
 static struct {
     int fd;
     char path[32];
@@ -40,11 +44,13 @@ static struct {
 
 int LLVMFuzzerInitialize(const int *count, char ***words);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t size_max, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t size_max);
 
 int LLVMFuzzerInitialize(const int *count, char ***words)
 {
     for (size_t i = 0; *count > 1 && i < G_N_ELEMENTS(targets); i++) {
-        chosen = g_str_equal((*words)[1], targets[i].flag) ? targets[i].target : chosen;
+        chosen = g_str_equal((*words)[1], targets[i].flag) ? &targets[i] : chosen;
     }
     if (!chosen) {
         fputs("fuzz: begin with --target=NAME, for a folder in tests/fuzz/seeds\n", stderr);
@@ -61,8 +67,20 @@ int LLVMFuzzerInitialize(const int *count, char ***words)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     g_autofree char *text = g_malloc0(size + 1);
-    chosen((Input){memcpy(text, bytes, size), size});
+    chosen->target((Input){memcpy(text, bytes, size), size});
     return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t size_max, unsigned seed)
+{
+    if (!chosen->mutate || seed % 8 == 0) {
+        return LLVMFuzzerMutate(bytes, size, size_max);
+    }
+    g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
+    g_autofree char *text = g_strndup((char *)bytes, size), *mutant = chosen->mutate(text, dice);
+    size = MIN(strlen(mutant), size_max);
+    memcpy(bytes, mutant, size);
+    return size;
 }
 
 const char *input_as_file(Input input, int number)

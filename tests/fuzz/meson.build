@@ -1,5 +1,6 @@
-fuzz_targets = files('dataset_manifest.c', 'image_manifest.c', 'job_spec.c', 'labels.c', 'link.c',
-                     'main.c', 'node.c', 'output.c', 'peers.c', 'slurm.c', 'sweep.c', 'texts.c',
+fuzz_targets = files('agent.c', 'dataset_manifest.c', 'image_manifest.c', 'job_spec.c',
+                     'json_lines.c', 'labels.c', 'link.c', 'main.c', 'node.c', 'output.c',
+                     'peers.c', 'site.c', 'slurm.c', 'stand_in_engine.c', 'sweep.c', 'texts.c',
                      '../unit/node/pair.c')
 
 # These are compiled again, to show libFuzzer its way. All else is the server's own.
@@ -9,8 +10,10 @@ parsers = {
   'dataset': ['manifest', 's3_page', 'source'],
   'engine/image': ['manifest'],
   'http': ['range', 'relay/upstream'],
-  'server': ['diagnosis/condition', 'images/reference', 'monitor/blocks', 'progress/number_line',
-             'ssh/files/sftp_packet', 'sweeps/space', 'usage/calendar'],
+  'server': ['checkpoints/commit', 'diagnosis/condition', 'faults/cards', 'images/reference',
+             'monitor/blocks', 'monitor/sample', 'progress/number_line', 'runner/member',
+             'runner/saving', 'runner/vigil', 'ssh/files/sftp_packet', 'sweeps/space',
+             'usage/calendar'],
   'server/labelling/formats': ['class_table', 'coco', 'format', 'image_header', 'label_set',
                                'shape', 'shape_json', 'voc', 'yolo'],
   'slurm': ['array', 'binding', 'demand', 'dependency', 'export', 'format', 'hostlist',
@@ -34,7 +37,7 @@ endforeach
 fuzz = executable('fuzz', fuzz_targets, dependencies: server_dep, c_args: '-fsanitize=fuzzer',
                   link_args: '-fsanitize=fuzzer')
 
-foreach name : ['amounts', 'app-answer', 'checkpoint-contents', 'dataset-manifest',
+foreach name : ['agent', 'amounts', 'app-answer', 'checkpoint-contents', 'dataset-manifest',
                 'dataset-source', 'frames', 'image-header', 'image-manifest', 'job-output',
                 'job-spec', 'labels', 'link', 'pasted-text', 'sbatch', 'sftp-packet', 'slurm-words',
                 'sweep', 'table']

@@ -17,8 +17,13 @@ Target fuzz_labels, fuzz_image_header;
 Target fuzz_sbatch, fuzz_slurm_words;
 Target fuzz_app_answer, fuzz_dataset_source, fuzz_sftp_packet;
 Target fuzz_job_output;
-Target fuzz_link, fuzz_frames, fuzz_checkpoint_contents;
+Target fuzz_agent, fuzz_link, fuzz_frames, fuzz_checkpoint_contents;
 Target fuzz_dataset_manifest, fuzz_image_manifest;
+
+/* Makes another input from one, for a target that changed bytes would not get far in. */
+typedef char *Mutator(const char *text, GRand *dice);
+
+Mutator mutate_json_lines;
 
 #define SCRATCH_FILES 4
 
