@@ -6,6 +6,7 @@ subdir('tools')
 
 # Each folder adds {test name: [sources, dependencies]} entries.
 unit_tests = {}
+scratch = files('unit/scratch.c')
 subdir('unit/base')
 subdir('unit/checkpoint')
 subdir('unit/client')

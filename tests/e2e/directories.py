@@ -4,7 +4,7 @@ import subprocess
 import textwrap
 
 from harness import PATH, require_programs, wait_until
-from postgres import free_port
+from machine import free_port
 from stores import make_certificate
 
 BASE, MANAGER = "dc=example,dc=org", "cn=manager,dc=example,dc=org"

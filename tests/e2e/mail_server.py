@@ -6,6 +6,7 @@ import socket
 import ssl
 import subprocess
 
+import pytest
 from harness import wait_until
 
 
@@ -59,3 +60,10 @@ class MailServer:
         if self.controller:
             self.controller.stop()
         self.place.close()
+
+
+@pytest.fixture(name="mail")
+def mail_fixture(tmp_path):
+    server = MailServer(tmp_path)
+    yield server
+    server.close()

@@ -12,14 +12,14 @@ from apps import tools_folder
 from environments import inside, make_wheel
 from harness import BUILD, wait_until
 from image_builder import tar
-from machine import run
+from machine import free_port, run
 from manual_reader import TRAINING
 from outside_registry import registry_on_loopback
 from pictures import png
 from postgres import running_postgres
 from registries import on_busybox
 from services import onnx_tools_folder
-from stores import KEYS, S3Server, free_port
+from stores import KEYS, S3Server
 from test_diagnosis import HANGS_ONCE
 from test_service_presets import colour_model, green_png
 from test_sim import JOBS, PODS, TWO_NODES, fault_trace

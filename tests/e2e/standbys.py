@@ -4,7 +4,7 @@ import copy
 import subprocess
 
 from harness import User, base_environment, wait_until
-from postgres import free_port
+from machine import free_port
 
 
 def start_standby(site, database=None):

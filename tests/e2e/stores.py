@@ -9,7 +9,6 @@ import http.server
 import itertools
 import json
 import os
-import socket
 import ssl
 import subprocess
 import threading
@@ -18,13 +17,9 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from harness import ROOT, require, wait_until
+from machine import free_port
 
 KEYS = {"access_key": "an-access-key", "secret_key": "a/secret+of the=test"}
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def make_certificate(folder):

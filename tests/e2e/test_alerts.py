@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from harness import wait_until
-from mail_server import MailServer
+from mail_server import mail_fixture  # noqa: F401
 from readings import StandInCards
 
 QUICK = {"sample_seconds": 0.1}
@@ -39,13 +39,6 @@ def receiver():
     with Receiver() as server:
         yield server
         server.shutdown()
-
-
-@pytest.fixture
-def mail(tmp_path):
-    server = MailServer(tmp_path)
-    yield server
-    server.close()
 
 
 def subjects(user, about=""):

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import http.client
 import os
-import socket
 import subprocess
 from urllib.parse import urlencode
 
@@ -12,6 +11,7 @@ import pytest
 from apps import ECHO, Visitor, bearer, follow, open_app
 from environments import await_state, inside, shown
 from harness import BUILD, ROOT, wait_until
+from machine import free_port
 from web_socket import BINARY
 
 APPS = [
@@ -208,11 +208,6 @@ def test_an_app_outlasts_the_server_and_its_address_outlasts_a_stop(alice):
     assert "berth env start dev" in browser.fetch().message
     alice.berth("env", "start", "dev")
     assert browser.fetch().json["headers"]["X-Key"] != key
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @slow_on_kubernetes

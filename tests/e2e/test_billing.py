@@ -4,9 +4,9 @@ from decimal import ROUND_HALF_UP, Decimal
 
 import pytest
 from harness import wait_until
+from mail_server import mail_fixture  # noqa: F401
 from readings import QUICK
 from scheduling import enqueue, from_now, items, refusal, start, stop
-from test_slurm_mail import mail  # noqa: F401
 from test_usage import seconds, table
 
 pytestmark = pytest.mark.slow
@@ -88,7 +88,7 @@ def test_a_month_ends_by_the_sites_clock(make_site):
     assert [line["gpu_hours"] for line in admin.json(*months, "--zone", "UTC")] == [60, 0]
 
 
-def test_a_budget_warns_and_then_blocks(make_site, mail):  # noqa: F811
+def test_a_budget_warns_and_then_blocks(make_site, mail):
     mail.start()
     site = make_site(config={**QUICK, "mail": mail.settings})
     admin, ada, eve = site.admin, site.add_user("ada"), site.add_user("eve")

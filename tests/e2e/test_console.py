@@ -11,8 +11,8 @@ import pytest
 from apps import tools_folder
 from harness import BUILD, ROOT, require, require_programs
 from image_builder import tar
+from machine import free_port
 from outside_registry import registry_on_loopback
-from postgres import free_port
 from readings import QUICK, StandInCards
 from registries import on_busybox
 from stores import make_certificate

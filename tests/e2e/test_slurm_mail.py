@@ -2,18 +2,11 @@
 
 import pytest
 from harness import wait_until
-from mail_server import MailServer
+from mail_server import mail_fixture  # noqa: F401
 
 from slurm import Desk
 
 pytestmark = pytest.mark.slow(on="kubernetes")
-
-
-@pytest.fixture
-def mail(tmp_path):
-    server = MailServer(tmp_path)
-    yield server
-    server.close()
 
 
 def test_mail_waits_out_a_dead_server_and_a_restart_and_keeps_names_as_text(make_site, mail):

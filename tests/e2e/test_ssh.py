@@ -13,7 +13,7 @@ from environments import await_state, inside
 from harness import require_programs, wait_until
 from image_builder import Link, tar
 from laptop import Laptop
-from machine import run
+from machine import free_port, run
 from registries import on_busybox
 
 QUICK = pytest.mark.slow(on="kubernetes")
@@ -37,11 +37,6 @@ def with_environment(site, name):
 @pytest.fixture(scope="module")
 def laptop(site):
     return with_environment(site, "ann")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def test_commands_and_a_shell_run_as_the_owner(laptop):

@@ -9,7 +9,8 @@ import threading
 
 import pytest
 from harness import base_environment, wait_until
-from postgres import free_port, running_postgres
+from machine import free_port
+from postgres import running_postgres
 from relay import Relay
 from standbys import is_active, start_standby, states
 

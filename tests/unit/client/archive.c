@@ -1,8 +1,8 @@
+#include "../scratch.h"
 #include "archive/pack.h"
 #include "archive/unpack.h"
 #include "base/error.h"
 #include "base/fd.h"
-#include "scratch.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -25,7 +25,8 @@ typedef struct {
 
 static int open_archive(const Scratch *scratch, int flags)
 {
-    int fd = openat(scratch->fd, "archive", flags | O_CLOEXEC, 0600);
+    auto_fd int top = scratch_open(scratch);
+    int fd = openat(top, "archive", flags | O_CLOEXEC, 0600);
     g_assert_cmpint(fd, >=, 0);
     return fd;
 }
@@ -56,15 +57,17 @@ static void pack(const Scratch *scratch, const char *name)
 {
     auto_fd int fd = open_archive(scratch, O_WRONLY | O_CREAT | O_TRUNC);
     g_autoptr(GError) error = NULL;
-    archive_pack(scratch->fd, name, ".", fd, &error);
+    auto_fd int top = scratch_open(scratch);
+    archive_pack(top, name, ".", fd, &error);
     g_assert_no_error(error);
 }
 
 /* Unpacks into "out", and gives the error's code. Only checking must come to the same result. */
 static int unpack(const Scratch *scratch, UnpackLimits limits)
 {
-    mkdirat(scratch->fd, "out", 0755);
-    auto_fd int out = openat(scratch->fd, "out", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    auto_fd int top = scratch_open(scratch);
+    mkdirat(top, "out", 0755);
+    auto_fd int out = openat(top, "out", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     int codes[2];
     for (int checking = 0; checking < 2; checking++) {
         auto_fd int fd = open_archive(scratch, O_RDONLY);
@@ -189,7 +192,8 @@ static void test_depth_is_capped(void)
     scratch_write(scratch, path->str, "x");
     auto_fd int fd = open_archive(scratch, O_WRONLY | O_TRUNC);
     g_autoptr(GError) error = NULL;
-    archive_pack(scratch->fd, "d", "d", fd, &error);
+    auto_fd int top = scratch_open(scratch);
+    archive_pack(top, "d", "d", fd, &error);
     g_assert_error(error, BERTH_ERROR, ERROR_TOO_LARGE);
     g_assert_cmpint(unpack(scratch, (UnpackLimits){0}), ==, ERROR_INVALID);
 }
@@ -220,7 +224,8 @@ static void test_a_download_lands_only_under_the_name_asked_for(void)
     g_autoptr(Scratch) scratch = scratch_new();
     forge(scratch, (Member[]){{S_IFREG, "results/a", "1"}, {S_IFREG, ".ssh/key", "2"}, {0}});
     auto_fd int fd = open_archive(scratch, O_RDONLY);
-    g_assert_true(archive_unpack_as(fd, scratch->fd, "copy", 077, NULL));
+    auto_fd int top = scratch_open(scratch);
+    g_assert_true(archive_unpack_as(fd, top, "copy", 077, NULL));
     assert_shell(scratch, "ls -A; stat -c '%n %a' copy/*",
                  "archive\ncopy\ncopy/a 700\ncopy/key 700\n");
 }
@@ -244,7 +249,8 @@ static void test_a_link_that_appears_meanwhile_is_not_followed(void)
         scratch_write(scratch, cases[i][1], "private");
         auto_fd int fd = open_archive(scratch, O_WRONLY | O_CREAT);
         g_autoptr(Packer) packer = packer_new(&(PackTarget){.fd = fd}, NULL);
-        g_assert_false(tree_walk(scratch->fd, "in", ".", swap_for_link_and_add, packer, NULL));
+        auto_fd int top = scratch_open(scratch);
+        g_assert_false(tree_walk(top, "in", ".", swap_for_link_and_add, packer, NULL));
     }
 }
 

@@ -1,9 +1,9 @@
 #include "cli/ignore.h"
+#include "../scratch.h"
 #include "archive/walk.h"
 #include "base/fd.h"
 #include "cli/docker_ignore.h"
 #include "cli/pattern.h"
-#include "scratch.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -72,7 +72,7 @@ static int compare_lines(const void *a, const void *b)
 
 static char *list_kept(const Scratch *scratch, const char *folder)
 {
-    g_autofree char *top = g_canonicalize_filename(folder, scratch->path);
+    g_autofree char *top = g_canonicalize_filename(folder, scratch);
     g_autoptr(Ignore) ignore = ignore_new(top, NULL);
     g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func(g_free);
     auto_fd int fd = open(top, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -189,8 +189,7 @@ static void test_a_build_goes_by_dockers_rules(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_test_message("case %zu", i);
         scratch_write(scratch, ".dockerignore", cases[i].rules);
-        g_autoptr(DockerIgnore) ignore =
-            docker_ignore_new(scratch->path, "docker/Dockerfile", NULL);
+        g_autoptr(DockerIgnore) ignore = docker_ignore_new(scratch, "docker/Dockerfile", NULL);
         g_assert_cmpint(docker_ignore_leaves_out(ignore, cases[i].path, cases[i].is_folder), ==,
                         cases[i].left_out);
     }

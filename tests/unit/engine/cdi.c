@@ -1,7 +1,7 @@
 #include "engine/local/oci/cdi.h"
+#include "../scratch.h"
 #include "base/error.h"
 #include "engine/local/oci/config.h"
-#include "scratch.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,9 +1,9 @@
 /* What a container is told about itself: its OCI config and its GPUs. */
+#include "../scratch.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "engine/gpu_variables.h"
 #include "engine/local/oci/config.h"
-#include "scratch.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 #include "engine/local/image/host_etc.h"
-#include "scratch.h"
+#include "../scratch.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

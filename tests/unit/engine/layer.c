@@ -1,7 +1,7 @@
 #include "engine/local/image/layer.h"
+#include "../scratch.h"
 #include "base/error.h"
 #include "engine/image/digest.h"
-#include "scratch.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -1,9 +1,9 @@
 /* The promises of engine.h, on plain processes, which need no root. A shell is process 1. */
+#include "../scratch.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "engine/local/local.h"
 #include "os/process.h"
-#include "scratch.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,3 +1,3 @@
 foreach name : ['cdi', 'container', 'host_etc', 'layer', 'lifecycle', 'network']
-  unit_tests += {'engine-' + name: [files(name + '.c', 'scratch.c'), [engine_dep]]}
+  unit_tests += {'engine-' + name: [files(name + '.c') + scratch, [engine_dep]]}
 endforeach

@@ -1,6 +1,6 @@
 /* The agent's reading of the kernel's files, on samples in the forms that its documents give. */
 #include "agent/sampling/counters.h"
-#include "../engine/scratch.h"
+#include "../scratch.h"
 #include "agent/sampling/cgroup_usage.h"
 
 #define PRESSURE                                                                                   \

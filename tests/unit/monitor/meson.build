@@ -1,4 +1,3 @@
-scratch = files('../engine/scratch.c')
 unit_tests += {
   'counters': [files('counters.c') + scratch, [agent_dep]],
   'findings': [files('findings.c'), [server_dep]],

@@ -1,5 +1,5 @@
 #include "server/monitor/store.h"
-#include "../engine/scratch.h"
+#include "../scratch.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "server/monitor/blocks.h"

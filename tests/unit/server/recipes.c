@@ -1,3 +1,4 @@
+#include "outcome.h"
 #include "server/models/details.h"
 #include "spec/blueprint.h"
 #include "spec/differences.h"
@@ -12,16 +13,6 @@ static json_t *yaml(const char *text)
     g_autoptr(Document) document = document_parse(whole, strlen(whole), DOCUMENT_YAML, NULL);
     g_assert_nonnull(document);
     return json_incref(json_object_get(document->root, "value"));
-}
-
-/* Takes over both. `expected` is JSON with ' for ", or else a part of the error. */
-static void assert_outcome(json_t *outcome, GError *error, const char *expected)
-{
-    g_autofree char *text = outcome ? g_strdelimit(json_encode(outcome), "\"", '\'') : NULL;
-    const char *message = error ? error->message : "";
-    g_assert_cmpstr(text ?: strstr(message, expected) ? expected : message, ==, expected);
-    json_decref(outcome);
-    g_clear_error(&error);
 }
 
 static void test_a_type_is_inferred_only_if_it_keeps_the_text(void)

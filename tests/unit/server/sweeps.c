@@ -1,4 +1,5 @@
 #include "base/csv_reader.h"
+#include "outcome.h"
 #include "server/sweeps/halving.h"
 #include "server/sweeps/space.h"
 
@@ -11,16 +12,6 @@ static json_t *json(const char *text)
     json_t *value = json_loads(proper, JSON_DECODE_ANY, NULL);
     g_assert_nonnull(value);
     return value;
-}
-
-/* Takes over both. `expected` is such JSON, or else a part of the error. */
-static void assert_outcome(json_t *outcome, GError *error, const char *expected)
-{
-    g_autofree char *text = outcome ? g_strdelimit(json_encode(outcome), "\"", '\'') : NULL;
-    const char *message = error ? error->message : "";
-    g_assert_cmpstr(text ?: strstr(message, expected) ? expected : message, ==, expected);
-    json_decref(outcome);
-    g_clear_error(&error);
 }
 
 static json_t *space_of(const char *text, GError **error)
