@@ -40,7 +40,7 @@ CANNOT_RUN = {
         "sudo berth-tools": "it downloads; the tests' own tools folder is made by it",
     },
     "tutorial.md": {WHOLE_PAGE: "test_tutorial.py runs it, with a browser"},
-    "upgrading.md": {WHOLE_PAGE: "it changes the machine; see test_packaging.py"},
+    "upgrading.md": {WHOLE_PAGE: "it changes the machine; tests/testbed/upgrade follows it"},
 }
 
 
