@@ -1,6 +1,8 @@
 subdir('gpu/stand-in')
 # Its tests build it with several compilers. This shows it to the linters.
 executable('gpu-bystander', 'gpu/bystander.c', build_by_default: false)
+# The same, for what tests/races/run links in.
+static_library('races-clone', 'races/clone.c', build_by_default: false)
 subdir('fuzz')
 subdir('tools')
 

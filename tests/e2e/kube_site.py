@@ -5,14 +5,24 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
-from harness import ROOT, Site, wait_until
-from testbed import CHART, HOST_IMAGE, berth_image, locked
+from harness import BUILD, ROOT, Site, wait_until
+from testbed import CHART, HOST_IMAGE, berth_image, locked, output
 
 FIRST_IMAGE_PORT = 7421
 COMPONENT = "labelSelector=app.kubernetes.io/component"
+
+
+def name_frames(log):
+    """A pod has no symbolizer, so a sanitizer there gives only places in its program."""
+
+    def name(frame):
+        return output("addr2line", "-fsp", "-e", BUILD / frame[1], frame[2]).strip()
+
+    return re.sub(r"<null> <null> \((berth-\w+)\+(0x\w+)\).*", name, log)
 
 
 class Namespace:
@@ -104,6 +114,7 @@ class KubeSite(Site):
     def __init__(self, folder, namespace, host="0.0.0.0", **options):
         super().__init__(folder, host=host, **options)
         self.namespace, self.cluster = namespace, namespace.cluster
+        self.killed_agents_logs = ""
         (folder / "data").mkdir()
 
     def agent_folder(self, node=None):
@@ -118,9 +129,16 @@ class KubeSite(Site):
         super().close()
 
     def agents_logs(self):
-        pods = f"log/pods/{self.namespace.name}_berth-agent-*/agent/*.log"
+        """With the caches', and those of agents that the test has killed."""
+        logs = self.killed_agents_logs
+        for name in "cache", "agent":
+            logs += self.pods_logs(name)
+        return name_frames(logs)
+
+    def pods_logs(self, component, node="node*"):
+        pods = f"log/pods/{self.namespace.name}_berth-{component}-*/{component}/*.log"
         logs = ""
-        for file in self.cluster.state.glob(f"node*/{pods}"):
+        for file in self.cluster.state.glob(f"{node}/{pods}"):
             with contextlib.suppress(FileNotFoundError):
                 logs += file.read_text(errors="replace")
         return logs
@@ -161,5 +179,6 @@ class KubeSite(Site):
         """Its pod goes too, or the kubelet would wait longer for each restart, up to minutes."""
         node = node or self.namespace.nodes[0]
         os.kill(self.agent_pid(node), signal.SIGKILL)
+        self.killed_agents_logs += self.pods_logs("agent", node)
         which = f"{COMPONENT}%3Dagent&fieldSelector=spec.nodeName%3D{node}"
         self.cluster.api("DELETE", f"{self.namespace.path}/pods?{which}&gracePeriodSeconds=0")
