@@ -1,6 +1,5 @@
 """berth-cache on one node, over POSIX sources."""
 
-import ctypes
 import errno
 import mmap
 import os
@@ -22,7 +21,7 @@ from caches import (
     write_tree,
     yard_fixture,  # noqa: F401
 )
-from harness import require, wait_until
+from harness import PATIENCE, require, wait_until
 from machine import mounted
 
 SLOWLY = [{"source": "*", "bytes_per_second": 1024}]
@@ -91,12 +90,17 @@ def test_a_folder_that_is_much_used_is_listed_for_its_readers(yard):
         (mount / f"many/{number}").stat()
 
     def is_known(name):
-        """openat2() with RESOLVE_CACHED fails where it would have to ask."""
-        how = (ctypes.c_uint64 * 3)(os.O_PATH, 0, 0x20)
-        fd = ctypes.CDLL(None).syscall(437, -100, f"{mount}.fuse/{name}".encode(), how, 24)
-        return fd >= 0 and not os.close(fd)
+        """Whether the kernel answers without the daemon. If not, the question dies unheard."""
+        daemon.process.send_signal(signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, daemon.process.pid, os.WSTOPPED)
+            return subprocess.run(["test", "-e", mount / name], timeout=PATIENCE).returncode == 0
+        except subprocess.TimeoutExpired:
+            return False
+        finally:
+            daemon.process.send_signal(signal.SIGCONT)
 
-    wait_until(lambda: is_known("many/39"), "the listing")
+    wait_until(lambda: is_known("many/39"), "the listing", pause=0.1)
 
 
 def test_detaching_cuts_off_a_container_that_lingers(yard):
