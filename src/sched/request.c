@@ -96,7 +96,9 @@ static int by_cost(const void *a, const void *b)
 {
     const Part *first = a, *second = b;
     Resources one = first->request.each, other = second->request.each;
-    return compare_numbers(other.gpu_milli, one.gpu_milli) ?: compare_reals(resources_cost(other), resources_cost(one)) ?: compare_numbers(first->first_rank, second->first_rank);
+    int order = compare_numbers(other.gpu_milli, one.gpu_milli)
+                    ?: compare_reals(resources_cost(other), resources_cost(one));
+    return order ?: compare_numbers(first->first_rank, second->first_rank);
 }
 
 Parts request_parts_by_cost(const Request *request)

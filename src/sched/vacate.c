@@ -83,7 +83,9 @@ int pieces_by_loss(const void *a, const void *b)
 {
     const JobFacts *first = &(*(Piece *const *)a)->allocation->entry->facts;
     const JobFacts *second = &(*(Piece *const *)b)->allocation->entry->facts;
-    return compare_numbers(first->priority, second->priority) ?: compare_numbers(second->started_ms, first->started_ms) ?: compare_numbers(second->id, first->id);
+    int order = compare_numbers(first->priority, second->priority)
+                    ?: compare_numbers(second->started_ms, first->started_ms);
+    return order ?: compare_numbers(second->id, first->id);
 }
 
 static bool has_room(const Plan *plan, const void *partition)
