@@ -45,7 +45,8 @@ GStrv slurm_export(char *const *environment, const char *choice)
     for (guint i = 0; i < items->len; i++) {
         g_auto(GStrv) parts = g_strsplit(items->pdata[i], "=", 2);
         const char *name = parts[0] ?: "";
-        const char *value = !*name ? NULL : parts[1] ?: g_environ_getenv((char **)environment, name);
+        const char *value =
+            !*name ? NULL : (parts[1] ?: g_environ_getenv((char **)environment, name));
         if (value && (parts[1] || !(is_word(name, "ALL") || is_word(name, "NONE")))) {
             exported = g_environ_setenv(exported, name, value, true);
         }

@@ -164,7 +164,8 @@ static char *deal_tasks(const Demand *demand, const Layout *layout)
     g_autofree int *counts = g_new(int, layout->nodes);
     for (int node = 0; node < layout->nodes; node++) {
         int64_t dealt = layout->tasks / layout->nodes + (node < layout->tasks % layout->nodes);
-        counts[node] = (int)(demand->tasks_per_node ?: dealt ?: layout->each.cpus / (demand->cpus_per_task ?: 1));
+        counts[node] = (int)(demand->tasks_per_node
+                                 ?: (dealt ?: layout->each.cpus / (demand->cpus_per_task ?: 1)));
     }
     return slurm_counts_format(counts, layout->nodes);
 }

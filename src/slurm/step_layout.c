@@ -266,7 +266,8 @@ static void settle_tasks(StepWish *wish, const JobNodes *job, GPtrArray *warning
         wish->least_nodes = wish->most_nodes;
     }
     int64_t listed = wish->deal == DEAL_ARBITRARY ? g_strv_length(wish->nodes) : 0;
-    wish->tasks = listed ? MIN(wish->tasks ?: listed, listed) : wish->tasks ?: default_tasks(wish, job);
+    wish->tasks =
+        listed ? MIN(wish->tasks ?: listed, listed) : (wish->tasks ?: default_tasks(wish, job));
     if (wish->tasks < wish->least_nodes) {
         g_ptr_array_add(warnings, g_strdup_printf("can't run %" PRId64 " processes on %" PRId64
                                                   " nodes, setting nnodes to %" PRId64,

@@ -155,7 +155,8 @@ static const char *infer_type(const Written *written)
     }
     /* Bounds make a number of 0.10 too. */
     bool is_bounded = written->min || written->max;
-    return is_bounded && type && !is_numeric(type) ? type_names[TYPE_FLOAT] : type ?: type_names[TYPE_STRING];
+    return is_bounded && type && !is_numeric(type) ? type_names[TYPE_FLOAT]
+                                                   : (type ?: type_names[TYPE_STRING]);
 }
 
 /* Each has to suit what is there already. */

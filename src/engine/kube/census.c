@@ -277,7 +277,8 @@ static const char *why_unavailable(const Census *census, const Node *node)
     if (census->troubled_ticks >= TROUBLED_TICKS_MAX) {
         return "its cluster cannot be reached";
     }
-    return has_missed_too_many(node) ? KUBELET_IS_SILENT : node->reading.unavailable ?: node->refusal;
+    return has_missed_too_many(node) ? KUBELET_IS_SILENT
+                                     : (node->reading.unavailable ?: node->refusal);
 }
 
 NodePresence census_find(Census *census, const char *name, EngineNode *found)

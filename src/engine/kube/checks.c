@@ -67,11 +67,12 @@ typedef struct {
 
 static bool has_right(const Inspection *inspection, const Right *right)
 {
-    g_autoptr(json_t) question = json_pack(
-        "{ss ss s{s{ss ss ss ss* ss* ss*}}}", "apiVersion", "authorization.k8s.io/v1", "kind",
-        "SelfSubjectAccessReview", "spec", "resourceAttributes", "verb", right->verb, "group",
-        right->group, "resource", right->resource, "subresource", right->subresource, "name",
-        right->name, "namespace", right->everywhere ? NULL : right->namespace ?: inspection->options->namespace);
+    g_autoptr(json_t) question =
+        json_pack("{ss ss s{s{ss ss ss ss* ss* ss*}}}", "apiVersion", "authorization.k8s.io/v1",
+                  "kind", "SelfSubjectAccessReview", "spec", "resourceAttributes", "verb",
+                  right->verb, "group", right->group, "resource", right->resource, "subresource",
+                  right->subresource, "name", right->name, "namespace",
+                  right->everywhere ? NULL : (right->namespace ?: inspection->options->namespace));
     g_autoptr(json_t) answer =
         kube_send(inspection->cluster->client, "POST",
                   "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", question, NULL);

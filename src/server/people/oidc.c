@@ -62,7 +62,8 @@ static json_t *ask(const OidcSettings *settings, const char *url, char *header, 
     if (response->status != 200 || !json_is_object(answer)) {
         error_set(error, response->status == 400 ? ERROR_UNAUTHENTICATED : ERROR_UNAVAILABLE,
                   "the provider answers %ld: %.200s", response->status,
-                  json_get_text(answer, "error_description") ?: json_get_text(answer, "error") ?: "no JSON");
+                  json_get_text(answer, "error_description")
+                      ?: (json_get_text(answer, "error") ?: "no JSON"));
         return NULL;
     }
     return g_steal_pointer(&answer);

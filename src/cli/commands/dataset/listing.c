@@ -33,9 +33,10 @@ static json_t *read_source(const Arguments *arguments, const char *text)
     g_autofree char *at = has_folder ? g_strndup(text, length) : NULL;
     const char *location = has_folder ? text + length + 1 : text;
     bool is_url = strstr(location, "://"), is_s3 = g_str_has_prefix(location, "s3://");
-    g_autofree char *absolute = is_url || g_str_has_prefix(location, "volume:") || !*location
-                                    ? g_strdup(location)
-                                    : realpath(location, NULL) ?: g_canonicalize_filename(location, NULL);
+    g_autofree char *absolute =
+        is_url || g_str_has_prefix(location, "volume:") || !*location
+            ? g_strdup(location)
+            : (realpath(location, NULL) ?: g_canonicalize_filename(location, NULL));
     return json_pack("{so so so so so}", "location", json_text(absolute), "at", json_text(at),
                      "endpoint", json_text(is_s3 ? arguments_value(arguments, "endpoint") : NULL),
                      "region", json_text(is_s3 ? arguments_value(arguments, "region") : NULL),
