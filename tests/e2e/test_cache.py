@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -33,6 +34,16 @@ def in_pages(size):
 
 def as_stranger(*command):
     return subprocess.run(command, user=5151, group=5151, extra_groups=[], capture_output=True)
+
+
+def has_stopped(pid):
+    """Gives it a second."""
+    deadline = time.monotonic() + PATIENCE
+    while not (stopped := os.waitid(os.P_PID, pid, os.WSTOPPED | os.WNOHANG)):
+        if time.monotonic() > deadline:
+            break
+        time.sleep(0.01)
+    return bool(stopped)
 
 
 def test_a_mount_shows_every_byte_and_reads_the_source_once(yard):
@@ -93,7 +104,9 @@ def test_a_folder_that_is_much_used_is_listed_for_its_readers(yard):
         """Whether the kernel answers without the daemon. If not, the question dies unheard."""
         daemon.process.send_signal(signal.SIGSTOP)
         try:
-            os.waitid(os.P_PID, daemon.process.pid, os.WSTOPPED)
+            # It cannot stop while one of its threads waits for its own answer.
+            if not has_stopped(daemon.process.pid):
+                return False
             return subprocess.run(["test", "-e", mount / name], timeout=PATIENCE).returncode == 0
         except subprocess.TimeoutExpired:
             return False

@@ -1,5 +1,7 @@
 """That a job is held to its slice, whatever it allocates with."""
 
+import shutil
+
 from rig.checks import check, expect, skip_unless
 from rig.machine import GIB, MIB
 from rig.site import Site
@@ -61,6 +63,7 @@ def torch_async(site: Site) -> str:
 @check
 def torch_compiled(site: Site) -> str:
     skip_unless(site.machine.has("triton"), "there is no triton")
+    skip_unless(shutil.which("cc"), "Triton needs a C compiler")
     flags = *SLICE, "--framework", "pytorch"
     return hold_to_slice(site, flags, "compiled.py", TORCHINDUCTOR_COMPILE_THREADS="1")
 

@@ -18,7 +18,7 @@ def hang(site: Site) -> str:
 
     job.hear("ready")
     time.sleep(12)
-    expect(not kinds(), f"while it worked, it was found to have {kinds()}")
+    while_working = kinds()
     job.tell("hang")
     wait_for(lambda: "hang" in kinds(), "the hang")
     time.sleep(15)
@@ -27,6 +27,7 @@ def hang(site: Site) -> str:
     site.berth("stacks", job.number, "--flight-recorder", "traces")
     entries = pickle.loads((site.share / "traces/nccl_trace_rank_0").read_bytes())["entries"]
     expect(entries, "the flight recorder is empty")
+    expect(not while_working, f"while it worked, it was found to have {while_working}")
     expect("spinning" in kinds(), "a kernel that only spins has traffic to the card's memory")
     return f"a spinning card is told from a working one; {len(entries)} collectives were recorded"
 

@@ -11,24 +11,31 @@ import signal
 import statistics
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 
 from rig.checks import check, expect, skip_unless
 from rig.site import Site, Talker
 
 OVERHEAD_MAX = 0.01
-OF_EACH_KIND, ROUNDS = 6, 5
+KINDS = "sliced", "watched", "bare"
+OF_EACH_KIND, ROUNDS = 6, 6
+CATCHING_UP_S = 0.3
 
 
-class Runner:
-    def __init__(self, talker: Talker):
-        self.talker, self.turns = talker, itertools.count()
-        self.speeds: dict[str, list[float]] = {}
+class Team:
+    """Processes of one kind."""
 
-    def take_turn(self, kind: str) -> None:
-        turn = next(self.turns)
-        self.talker.tell(f"go-{turn}")
-        self.speeds.setdefault(kind, []).append(self.talker.hear(f"done-{turn}")["speed"])
+    def __init__(self, talkers: list[Talker]):
+        self.talkers, self.turns = talkers, itertools.count()
+
+    def sweep(self) -> list[float]:
+        """Each one's speed in a turn of its own."""
+        turn, speeds = next(self.turns), []
+        for talker in self.talkers:
+            talker.tell(f"go-{turn}")
+            speeds.append(talker.hear(f"done-{turn}")["speed"])
+        return speeds
 
 
 @contextlib.contextmanager
@@ -36,7 +43,7 @@ def outside_berth(site: Site, arguments: list[str]) -> Iterator[Talker]:
     talker = Talker(site.new_folder())
     command = sys.executable, site.share / "workloads/turns.py", *arguments
     variables = {**site.variables_for(talker), "CUDA_VISIBLE_DEVICES": site.machine.cards[0].uuid}
-    with subprocess.Popen(command, env=variables) as process:
+    with subprocess.Popen(command, env=variables, umask=0) as process:
         try:
             yield talker
         finally:
@@ -50,41 +57,44 @@ def paused(pid: int) -> Iterator[None]:
         yield
     finally:
         os.kill(pid, signal.SIGCONT)
+        time.sleep(CATCHING_UP_S)
 
 
-def mean_and_error(runners: list[Runner], kind: str) -> tuple[float, float]:
-    speeds = [statistics.median(runner.speeds[kind]) for runner in runners]
-    return statistics.mean(speeds), statistics.stdev(speeds) / math.sqrt(len(speeds))
+def race(inside: Team, outside: Team, agent: int) -> dict[str, list[float]]:
+    """Each process's speed over all its turns. The agent's questions to NVML could slow the card
+    too, so it rests during the bare ones."""
+    sweeps: dict[str, list[list[float]]] = {kind: [] for kind in KINDS}
+    for first in range(ROUNDS):
+        for kind in (KINDS[(first + i) % len(KINDS)] for i in range(len(KINDS))):
+            with paused(agent) if kind == "bare" else contextlib.nullcontext():
+                sweeps[kind].append((inside if kind == "sliced" else outside).sweep())
+    return {
+        kind: [statistics.harmonic_mean(own) for own in zip(*sweeps[kind], strict=True)]
+        for kind in KINDS
+    }
+
+
+def judge(speeds: dict[str, list[float]]) -> str:
+    sliced, bare = speeds["sliced"], speeds["bare"]
+    cost = 1 - statistics.mean(sliced) / statistics.mean(bare)
+    error = math.sqrt((statistics.variance(sliced) + statistics.variance(bare)) / OF_EACH_KIND)
+    doubt = 2 * error / statistics.mean(bare)
+    lists = (f"{kind} {' '.join(f'{speed:.2f}' for speed in speeds[kind])}" for kind in KINDS)
+    figures = f"{cost:.2%} ± {doubt:.2%}; steps/s: {'; '.join(lists)}"
+    expect(cost - doubt <= OVERHEAD_MAX, figures)
+    skip_unless(cost + doubt <= OVERHEAD_MAX, f"too noisy to tell: {figures}")
+    return figures
 
 
 @check
 def overhead(site: Site) -> str:
-    """The agent's questions to NVML could slow the card too, so it rests during the bare turns."""
     skip_unless(site.machine.has("torch") or not site.machine.is_real, "there is no torch")
+    agent, eighth = site.agent_pid(), ("--gpus", "0.125")
     arguments = [site.trainer, *map(str, sorted(os.sched_getaffinity(0))[-4:])]
     with contextlib.ExitStack() as processes:
-        jobs = [
-            site.start(("--gpus", "0.125"), "turns.py", *arguments) for _ in range(OF_EACH_KIND)
-        ]
+        jobs = [site.start(eighth, "turns.py", *arguments) for _ in range(OF_EACH_KIND)]
         others = [processes.enter_context(outside_berth(site, arguments)) for _ in jobs]
         for talker in *jobs, *others:
             has_library = talker.hear("ready")["has_library"]
             expect(has_library == (talker in jobs), "the wrong process has the library")
-        inside, outside = [Runner(job) for job in jobs], [Runner(other) for other in others]
-        for _, (sliced, plain) in itertools.product(
-            range(ROUNDS), zip(inside, outside, strict=True)
-        ):
-            sliced.take_turn("sliced")
-            plain.take_turn("watched")
-            with paused(site.agent_pid()):
-                plain.take_turn("bare")
-
-    speed, error = mean_and_error(inside, "sliced")
-    bare_speed, bare_error = mean_and_error(outside, "bare")
-    cost, doubt = 1 - speed / bare_speed, 2 * math.hypot(error, bare_error) / bare_speed
-    figures = (
-        f"{cost:.2%} ± {doubt:.2%}: {speed:.2f} steps/s in a slice, {bare_speed:.2f} without "
-        f"Berth, and {mean_and_error(outside, 'watched')[0]:.2f} with only the agent's readings"
-    )
-    expect(cost - doubt <= OVERHEAD_MAX, figures)
-    return figures
+        return judge(race(Team([*jobs]), Team(others), agent))

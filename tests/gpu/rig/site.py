@@ -19,7 +19,7 @@ from typing import Any
 from rig.machine import FRAMEWORKS, Machine
 from rig.programs import HERE, Programs
 
-PATIENCE_S = 90
+PATIENCE_S = 150
 FINISHED = "succeeded", "failed", "stopped"
 # Only the cards are real, so that eight jobs fit on any machine.
 CAPACITY, JOB_SIZE = "cpus=64,memory=256G", ("--cpus", "4", "--memory", "16G")
@@ -174,9 +174,12 @@ class Site:
         return [card for node in self.json("node", "ls") for card in node["gpus"]]
 
     def agent_pid(self) -> int:
-        listings = Path(f"/proc/{self.pid}/task").glob("*/children")
-        children = " ".join(listing.read_text() for listing in listings).split()
-        return next(int(c) for c in children if "berth-agent" in os.readlink(f"/proc/{c}/exe"))
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                is_child = f"\nPPid:\t{self.pid}\n" in (process / "status").read_text()
+                if is_child and (process / "exe").readlink().name == "berth-agent":
+                    return int(process.name)
+        raise Failure("berthd has no agent")
 
     def new_folder(self) -> Path:
         folder = self.share / f"{self.folder.name}-{time.monotonic_ns()}"

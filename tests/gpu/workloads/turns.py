@@ -8,7 +8,7 @@ import sys
 import time
 
 from talk import say, was_told
-from train import warm_up
+from train import WARMING_STEPS, warm_up
 
 STEPS = 20
 
@@ -21,7 +21,8 @@ for turn in itertools.count():
         if was_told("stop"):
             sys.exit()
         time.sleep(0.05)
-    step()  # The card has been idle, or somebody else's.
+    for _ in range(WARMING_STEPS):
+        step()
     began = time.monotonic()
     for _ in range(STEPS):
         step()
