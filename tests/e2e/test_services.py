@@ -341,6 +341,9 @@ def test_a_service_keeps_its_port_and_stops_with_its_owner(make_site):
     assert not any("started by" in each["message"] for each in listed(carol, "only", "events"))
     again = {"name": "more", "command": COMMAND}
     assert "all in use" in carol.api("POST", "/services", again, status=409).message
+    carol.api("POST", "/services", {**again, "gpus": 99}, status=400)
+    repeated = carol.api("POST", "/services", {**again, "name": "only"}, status=409)
+    assert "there is a service only" in repeated.message
     assert [each["name"] for each in carol.json("service", "ls")] == ["only"]
     with pytest.raises(AssertionError, match="all in use"):
         open_app(bearer(carol, site.url), client.fetch().json["job"], "echo")

@@ -55,6 +55,34 @@ static bool create_under_domain(Txn *txn, void *call, GError **error)
     return create_at(txn, NULL, call, error);
 }
 
+typedef struct {
+    Call *call;
+    GError *no_port;
+} Refusal;
+
+/* Never commits. */
+static bool refuse(Txn *txn, void *data, GError **error)
+{
+    const Refusal *refusal = data;
+    return create_at(txn, NULL, refusal->call, error) &&
+           fail(error, ERROR_CONFLICT, "%s", refusal->no_port->message);
+}
+
+/* A fault in the request, or a name that is taken, tells more than that no port is free. */
+static bool create_on_port(Call *call, GError **error)
+{
+    const Server *server = call->server;
+    g_autoptr(GError) problem = NULL;
+    if (ports_offer(server->apps->ports, call->actor.user_id, create_at, call, &problem)) {
+        return true;
+    }
+    if (error_code(problem) == ERROR_CONFLICT) {
+        return writer_run(server->writer, refuse, &(Refusal){call, problem}, error);
+    }
+    g_propagate_error(error, g_steal_pointer(&problem));
+    return false;
+}
+
 static bool start(Txn *txn, Service *service, const Call *call, void *data G_GNUC_UNUSED,
                   GError **error)
 {
@@ -112,10 +140,9 @@ bool create_service(Call *call, GError **error)
         !call_check_workdir(call, &call->actor, error)) {
         return false;
     }
-    bool created =
-        server->config->app_domain
-            ? writer_run(server->writer, create_under_domain, call, error)
-            : ports_offer(server->apps->ports, call->actor.user_id, create_at, call, error);
+    bool created = server->config->app_domain
+                       ? writer_run(server->writer, create_under_domain, call, error)
+                       : create_on_port(call, error);
     return created && call_reply_service(call, 201, error);
 }
 
