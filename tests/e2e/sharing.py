@@ -59,7 +59,7 @@ def eight_share_a_card_and_one_overruns(driver):
 
     script = f"""
         cd $HOME; {driver.client} total alloc=1000 hold >first &
-        until grep -q alloc first; do sleep 0.05; done; cat first
+        until grep -qs alloc first; do sleep 0.05; done; cat first
         bare="env -i $(env | grep 'STAND_IN\\|VISIBLE') {driver.client}"
         $bare alloc=1000; kill -9 $!; wait; $bare alloc=1000"""
     assert bob.run(script, "--gpus", 0.125, *SMALL_FLAGS).splitlines() == [
