@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/fuse.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -55,6 +56,14 @@ void mounts_clear(const char *folder)
     }
 }
 
+/* Says that a reader got a signal, and needs no answer. No request here is given up for one, and
+ * libfuse would keep one that comes after the answer until the next request, or for ever. */
+static bool is_interrupt(const struct fuse_buf *request)
+{
+    const struct fuse_in_header *header = request->mem;
+    return !(request->flags & FUSE_BUF_IS_FD) && header->opcode == FUSE_INTERRUPT;
+}
+
 /* False once the connection has ended. A thread can be cancelled only while it waits here. */
 static bool serve_one(Server *server)
 {
@@ -62,7 +71,7 @@ static bool serve_one(Server *server)
     pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &was);
     int size = fuse_session_receive_buf(server->session, &server->buffer);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &was);
-    if (size > 0) {
+    if (size > 0 && !is_interrupt(&server->buffer)) {
         fuse_session_process_buf(server->session, &server->buffer);
     }
     return size > 0 || size == -EINTR || size == -EAGAIN;

@@ -116,6 +116,22 @@ def test_a_folder_that_is_much_used_is_listed_for_its_readers(yard):
     wait_until(lambda: is_known("many/39"), "the listing", pause=0.1)
 
 
+def test_a_reader_that_signals_keep_interrupting_gets_its_answers_and_leaves_nothing(yard):
+    """Sampling profilers do this. The sanitized daemon fails at its exit if anything is left."""
+    script = """if True:
+        import os, signal, sys
+        signal.signal(signal.SIGALRM, lambda *_: None)
+        for name in "abcdef":
+            signal.setitimer(signal.ITIMER_REAL, int(sys.argv[2]) / 1e6)
+            print(int(os.path.exists(f"{sys.argv[1]}/{name}")), end="")
+        signal.setitimer(signal.ITIMER_REAL, 0)"""
+    version, daemon = yard.list(yard.source({"b": b"", "e": b""})), yard.daemon()
+    for microseconds in range(10, 110, 2):
+        command = [sys.executable, "-S", "-c", script, daemon.attach(version), str(microseconds)]
+        assert subprocess.check_output(command, text=True) == "010010"
+        daemon.detach()
+
+
 def test_detaching_cuts_off_a_container_that_lingers(yard):
     version, daemon = yard.list(yard.source(sample_files(20))), yard.daemon()
     with mounted(daemon.attach(version), yard.new_folder(), "--bind") as bound:
