@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/sched.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -21,6 +22,7 @@ enum {
     /* Enough for data loaders, yet few enough for programs that close every possible one. */
     OPEN_FILES_SOFT_LIMIT = 65536,
     COMPLAINT_BYTES_MAX = 1024,
+    EXEC_WAIT_MS = 120000, /* The program may lie on a file server that has stopped. */
     WATCH_MS = 200,
     OUTPUT_BYTES_MAX = 16 * MIB,
 };
@@ -93,6 +95,16 @@ G_GNUC_NORETURN static void child_exec(const Spawn *spawn, int report_fd)
     _exit(127);
 }
 
+/* Returns the child's errno, or 0 once it has become the program. */
+static int await_exec(int report_fd)
+{
+    if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){report_fd, POLLIN}, 1, EXEC_WAIT_MS)) == 0) {
+        return ETIME;
+    }
+    int number = 0;
+    return TEMP_FAILURE_RETRY(read(report_fd, &number, sizeof number)) < 0 ? errno : number;
+}
+
 bool spawn_start(const Spawn *spawn, Process *child, GError **error)
 {
     int ends[2];
@@ -108,8 +120,8 @@ bool spawn_start(const Spawn *spawn, Process *child, GError **error)
     if (pid < 0) {
         return fail_errno(error, "cannot run %s", spawn->argv[0]);
     }
-    int number = 0;
-    if (TEMP_FAILURE_RETRY(read(report, &number, sizeof number)) == 0 && process_open(pid, child)) {
+    int number = await_exec(report);
+    if (number == 0 && process_open(pid, child)) {
         return true;
     }
     error_set(error, ERROR_INTERNAL, "cannot run %s: %s", spawn->argv[0],
