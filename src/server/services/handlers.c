@@ -27,9 +27,8 @@ static bool check_name_is_free(Db *db, const Call *call, GError **error)
                           call->name);
 }
 
-static bool create_at(Txn *txn, PortOffer *offer, void *data, GError **error)
+static bool create(Txn *txn, const Call *call, PortOffer *offer, GError **error)
 {
-    const Call *call = data;
     g_autoptr(Service) service = service_new();
     service->user_id = call->actor.user_id;
     service->user = g_strdup(call->actor.name);
@@ -52,32 +51,42 @@ static bool create_at(Txn *txn, PortOffer *offer, void *data, GError **error)
 
 static bool create_under_domain(Txn *txn, void *call, GError **error)
 {
-    return create_at(txn, NULL, call, error);
+    return create(txn, call, NULL, error);
 }
 
 typedef struct {
-    Call *call;
-    GError *no_port;
-} Refusal;
+    const Call *call;
+    bool had_offer;
+    GError *problem;
+} PortSearch;
+
+static bool take_port(Txn *txn, PortOffer *offer, void *data, GError **error)
+{
+    PortSearch *search = data;
+    search->had_offer = true;
+    return create(txn, search->call, offer, error);
+}
 
 /* Never commits. */
 static bool refuse(Txn *txn, void *data, GError **error)
 {
-    const Refusal *refusal = data;
-    return create_at(txn, NULL, refusal->call, error) &&
-           fail(error, ERROR_CONFLICT, "%s", refusal->no_port->message);
+    const PortSearch *search = data;
+    return create(txn, search->call, NULL, error) &&
+           fail(error, ERROR_CONFLICT, "%s", search->problem->message);
 }
 
 /* A fault in the request, or a name that is taken, tells more than that no port is free. */
 static bool create_on_port(Call *call, GError **error)
 {
     const Server *server = call->server;
-    g_autoptr(GError) problem = NULL;
-    if (ports_offer(server->apps->ports, call->actor.user_id, create_at, call, &problem)) {
+    PortSearch search = {call};
+    if (ports_offer(server->apps->ports, call->actor.user_id, take_port, &search,
+                    &search.problem)) {
         return true;
     }
-    if (error_code(problem) == ERROR_CONFLICT) {
-        return writer_run(server->writer, refuse, &(Refusal){call, problem}, error);
+    g_autoptr(GError) problem = search.problem;
+    if (!search.had_offer && error_code(problem) == ERROR_CONFLICT) {
+        return writer_run(server->writer, refuse, &search, error);
     }
     g_propagate_error(error, g_steal_pointer(&problem));
     return false;
