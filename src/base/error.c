@@ -7,11 +7,16 @@ GQuark berth_error_quark(void)
     return g_quark_from_static_string("berth-error");
 }
 
+void error_set_valist(GError **error, ErrorCode code, const char *format, va_list arguments)
+{
+    g_propagate_error(error, g_error_new_valist(BERTH_ERROR, code, format, arguments));
+}
+
 void error_set(GError **error, ErrorCode code, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_propagate_error(error, g_error_new_valist(BERTH_ERROR, code, format, arguments));
+    error_set_valist(error, code, format, arguments);
     va_end(arguments);
 }
 

@@ -23,6 +23,8 @@ typedef enum {
 GQuark berth_error_quark(void);
 
 void error_set(GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void error_set_valist(GError **error, ErrorCode code, const char *format, va_list arguments)
+    G_GNUC_PRINTF(3, 0);
 
 /* Appends ": " and the text for errno, and derives the code from errno. */
 void error_set_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -63,8 +63,7 @@ Rows *db_query_one(Db *db, const char *sql, const DbValue *values, GError **erro
     }
     va_list arguments;
     va_start(arguments, missing_format);
-    g_propagate_error(error,
-                      g_error_new_valist(BERTH_ERROR, ERROR_NOT_FOUND, missing_format, arguments));
+    error_set_valist(error, ERROR_NOT_FOUND, missing_format, arguments);
     va_end(arguments);
     return NULL;
 }
@@ -88,8 +87,7 @@ bool db_check_count(Db *db, const char *sql, const DbValue *values, size_t most,
     }
     va_list arguments;
     va_start(arguments, excess_format);
-    g_propagate_error(error,
-                      g_error_new_valist(BERTH_ERROR, ERROR_CONFLICT, excess_format, arguments));
+    error_set_valist(error, ERROR_CONFLICT, excess_format, arguments);
     va_end(arguments);
     return false;
 }

@@ -2,6 +2,8 @@
 #include "base/error.h"
 #include "cli/slurm/order.h"
 
+#include "base/variables.h"
+
 #include <string.h>
 
 /* Enroot writes [docker://][USER@][REGISTRY#]IMAGE. */
@@ -54,9 +56,7 @@ static bool add_variables(const char *names, JobSpec *spec, GError **error)
     g_auto(GStrv) listed = g_strsplit(names, ",", -1);
     g_autoptr(json_t) variables = json_object();
     for (char **name = listed; *name; name++) {
-        if (g_getenv(*name)) {
-            json_object_set_new(variables, *name, json_text(g_getenv(*name)));
-        }
+        variables_set_text(variables, *name, g_getenv(*name));
     }
     return job_spec_set(spec, "env", variables, error) || fail_within(error, "--container-env: ");
 }

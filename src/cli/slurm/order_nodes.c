@@ -105,10 +105,7 @@ static void tell_options(const SlurmOptions *options, json_t *variables)
         {"ntasks-per-node", "SLURM_NTASKS_PER_NODE"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(echoes); i++) {
-        const char *value = slurm_option(options, echoes[i][0]);
-        if (value) {
-            json_object_set_new(variables, echoes[i][1], json_text(value));
-        }
+        variables_set_text(variables, echoes[i][1], slurm_option(options, echoes[i][0]));
     }
 }
 
@@ -130,7 +127,7 @@ void order_add_layout(const SlurmOptions *options, const Demand *demand, const L
     }
     json_t *variables = spec->slurm->variables;
     tell_options(options, variables);
-    json_object_set_new(variables, "SLURM_TASKS_PER_NODE", json_string(layout->tasks_per_node));
+    variables_set_text(variables, "SLURM_TASKS_PER_NODE", layout->tasks_per_node);
     if (layout->tasks) {
         variables_set_number(variables, "SLURM_NTASKS", layout->tasks);
         variables_set_number(variables, "SLURM_NPROCS", layout->tasks);

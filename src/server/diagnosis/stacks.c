@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "base/variables.h"
 #include "server/debugging/chorus.h"
 #include "server/diagnosis/rulebook.h"
 #include "server/logs/archive.h"
@@ -30,9 +31,9 @@ void stacks_add_variables(const JobSpec *spec, const char *spool, json_t *variab
         !spec->hang_after_s) {
         return;
     }
-    json_object_set_new(variables, "PYTHONFAULTHANDLER", json_string("1"));
-    json_object_set_new(variables, "TORCH_NCCL_TRACE_BUFFER_SIZE", json_string("2000"));
-    json_object_set_new(variables, "TORCH_NCCL_DUMP_ON_TIMEOUT", json_string("1"));
+    variables_set_text(variables, "PYTHONFAULTHANDLER", "1");
+    variables_set_text(variables, "TORCH_NCCL_TRACE_BUFFER_SIZE", "2000");
+    variables_set_text(variables, "TORCH_NCCL_DUMP_ON_TIMEOUT", "1");
     json_object_set_new(variables, "TORCH_NCCL_DEBUG_INFO_PIPE_FILE",
                         json_sprintf("%s/" KIT_FLIGHT_PIPE, spool));
     json_object_set_new(variables, "TORCH_NCCL_DEBUG_INFO_TEMP_FILE",

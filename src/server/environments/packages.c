@@ -1,5 +1,7 @@
 #include "server/environments/packages.h"
 
+#include "base/variables.h"
+
 bool job_has_packages(const Job *job)
 {
     return job->environment_id || job->layer_id;
@@ -18,7 +20,7 @@ void packages_add_to_start(const Job *job, json_t *variables, json_t *message)
 {
     if (job->environment_id) {
         json_object_set_new(message, "idle", json_true());
-        json_object_set_new(variables, "BERTH_ENVIRONMENT", json_text(job->name));
+        variables_set_text(variables, "BERTH_ENVIRONMENT", job->name);
     }
     if (!job_has_packages(job) || job->single_user) {
         return;

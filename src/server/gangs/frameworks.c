@@ -9,11 +9,6 @@ enum {
     TENSORFLOW_PORT = 2222,
 };
 
-static void set_text(json_t *variables, const char *name, const char *text)
-{
-    json_object_set_new(variables, name, json_text(text));
-}
-
 /* Workers that share the machine's ports have each had one set aside. */
 static int port_of(const Gang *gang, int rank, int customary)
 {
@@ -37,17 +32,17 @@ static void add_pytorch(const Gang *gang, int rank, json_t *variables)
 {
     g_autofree char *master = gang_name(gang, 0);
     int port = port_of(gang, 0, PYTORCH_PORT), processes = processes_of(gang, rank);
-    set_text(variables, "MASTER_ADDR", master);
+    variables_set_text(variables, "MASTER_ADDR", master);
     variables_set_number(variables, "MASTER_PORT", port);
     variables_set_number(variables, "RANK", rank);
     variables_set_number(variables, "NODE_RANK", rank);
     variables_set_number(variables, "WORLD_SIZE", gang->size);
-    set_text(variables, "PET_MASTER_ADDR", master);
+    variables_set_text(variables, "PET_MASTER_ADDR", master);
     variables_set_number(variables, "PET_MASTER_PORT", port);
     variables_set_number(variables, "PET_NODE_RANK", rank);
     variables_set_number(variables, "PET_NNODES", gang->size);
     variables_set_number(variables, "PET_NPROC_PER_NODE", processes);
-    set_text(variables, "GLOO_SOCKET_IFNAME", interface_of(gang, rank));
+    variables_set_text(variables, "GLOO_SOCKET_IFNAME", interface_of(gang, rank));
     /* Libraries take it to mean that something has already started a process for each card. */
     if (processes == 1) {
         variables_set_number(variables, "LOCAL_RANK", 0);
@@ -67,15 +62,15 @@ static char *compose_hostfile(const Gang *gang)
 /* Every worker on a machine sees all its cores, and each would bind its first rank to core 0. */
 static void leave_mpi_unbound(json_t *variables)
 {
-    set_text(variables, "OMPI_MCA_hwloc_base_binding_policy", "none");
-    set_text(variables, "PRTE_MCA_hwloc_default_binding_policy", "none");
+    variables_set_text(variables, "OMPI_MCA_hwloc_base_binding_policy", "none");
+    variables_set_text(variables, "PRTE_MCA_hwloc_default_binding_policy", "none");
 }
 
 /* Horovod, DeepSpeed and pdsh call ssh by name. */
 static void lead_from_first(const Gang *gang, int rank, AgentFolders folders, json_t *message)
 {
     g_autofree char *programs = g_build_filename(folders.kit, GANG_SSH_FOLDER, NULL);
-    set_text(message, "path_prefix", programs);
+    json_object_set_new(message, "path_prefix", json_text(programs));
     json_object_set_new(message, "idle", json_boolean(gang_duty(gang, rank) == DUTY_HOST));
 }
 
@@ -84,16 +79,16 @@ static void add_mpi(const Gang *gang, AgentFolders folders, const char *shell, j
 {
     g_autofree char *in_folder = g_build_filename(folders.socket, GANG_HOSTFILE, NULL);
     const char *hostfile = gang->isolated ? GANG_HOSTFILE_IN_ETC : in_folder;
-    set_text(variables, "BERTH_HOSTFILE", hostfile);
-    set_text(variables, "OMPI_MCA_orte_default_hostfile", hostfile);
-    set_text(variables, "PRTE_MCA_prte_default_hostfile", hostfile);
-    set_text(variables, "OMPI_MCA_plm_rsh_agent", shell);
-    set_text(variables, "PRTE_MCA_plm_ssh_agent", shell);
+    variables_set_text(variables, "BERTH_HOSTFILE", hostfile);
+    variables_set_text(variables, "OMPI_MCA_orte_default_hostfile", hostfile);
+    variables_set_text(variables, "PRTE_MCA_prte_default_hostfile", hostfile);
+    variables_set_text(variables, "OMPI_MCA_plm_rsh_agent", shell);
+    variables_set_text(variables, "PRTE_MCA_plm_ssh_agent", shell);
     leave_mpi_unbound(variables);
     /* It takes the workers for machines, whose names for shared memory would then collide. */
     if (!gang->isolated && gang->size > 1) {
-        set_text(variables, "OMPI_MCA_btl", "self,tcp");
-        set_text(variables, "OMPI_MCA_btl_tcp_if_include", "lo");
+        variables_set_text(variables, "OMPI_MCA_btl", "self,tcp");
+        variables_set_text(variables, "OMPI_MCA_btl_tcp_if_include", "lo");
     }
 }
 
@@ -137,7 +132,7 @@ void frameworks_add_to_introduction(const Gang *gang, json_t *message)
     json_object_set_new(message, "env", variables);
     if (gang->spec->framework == FRAMEWORK_MPI) {
         g_autofree char *hostfile = compose_hostfile(gang);
-        set_text(message, "hostfile", hostfile);
+        json_object_set_new(message, "hostfile", json_text(hostfile));
     } else if (gang->spec->framework == FRAMEWORK_TENSORFLOW) {
         json_object_set_new(variables, "TF_CONFIG", begin_tf_config(gang));
     }
@@ -147,11 +142,11 @@ void frameworks_add_to_start(const Gang *gang, int rank, AgentFolders folders, j
                              json_t *message)
 {
     g_autofree char *shell = g_build_filename(folders.kit, GANG_SHELL, NULL);
-    set_text(variables, "BERTH_RSH", shell);
-    set_text(variables, "NCCL_SOCKET_IFNAME", interface_of(gang, rank));
+    variables_set_text(variables, "BERTH_RSH", shell);
+    variables_set_text(variables, "NCCL_SOCKET_IFNAME", interface_of(gang, rank));
     if (!gang->isolated) {
         g_autofree char *roster = g_build_filename(folders.socket, GANG_ROSTER, NULL);
-        set_text(variables, "BERTH_ROSTER", roster);
+        variables_set_text(variables, "BERTH_ROSTER", roster);
     }
     if (gang->spec->framework == FRAMEWORK_PYTORCH) {
         add_pytorch(gang, rank, variables);

@@ -1,6 +1,7 @@
 #include "server/images/builds.h"
 
 #include "base/error.h"
+#include "base/variables.h"
 #include "server/images/repository.h"
 #include "server/images/resolve.h"
 #include "spec/build.h"
@@ -57,6 +58,6 @@ void build_add_to_start(const Config *config, const Job *job, const JobSpec *spe
     json_object_set_new(order, "uid", json_integer(job->identity.uid));
     json_object_set_new(order, "secrets", json_from_strv(spec->secrets));
     g_autofree char *text = json_encode(order);
-    json_object_set_new(variables, BUILD_ORDER_VARIABLE, json_string(text));
+    variables_set_text(variables, BUILD_ORDER_VARIABLE, text);
     json_object_set_new(message, "user_namespace", json_true());
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "base/variables.h"
 
 #include <string.h>
 
@@ -54,6 +55,6 @@ void ca_bundle_add_variables(json_t *variables, const char *path_in_worker)
         "GIT_SSL_CAINFO", "CONDA_SSL_VERIFY",   "NODE_EXTRA_CA_CERTS", "AWS_CA_BUNDLE",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        json_object_set_new(variables, names[i], json_text(path_in_worker));
+        variables_set_text(variables, names[i], path_in_worker);
     }
 }
