@@ -23,9 +23,11 @@ def coordinate(cluster: tf.distribute.cluster_resolver.TFConfigClusterResolver) 
         slope.assign_sub(0.1 * tape.gradient(loss, slope))
 
     traced = tf.function(step)
-    for _ in range(60):
-        coordinator.schedule(traced)
-    coordinator.join()
+    # A slow worker's gradient is stale when it lands. Each epoch's join bounds how stale.
+    for _epoch in range(10):
+        for _ in range(10):
+            coordinator.schedule(traced)
+        coordinator.join()
     print(f"slope {slope.numpy():.2f}, kept on {slope.handle.device}")
 
 
