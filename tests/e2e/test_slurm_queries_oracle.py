@@ -6,14 +6,12 @@ import difflib
 import re
 import shlex
 import socket
-from pathlib import Path
 
 import pytest
-from harness import PATH, require, wait_until
+from harness import wait_until
 
-from slurm import Desk
+from slurm import Desk, real_slurm
 
-TESTBED = Path(__file__).parents[1] / "testbed/slurm-testbed"
 CLONE_NEWUTS = 0x04000000
 
 # Each gives its memory, whose default is the site's. {0} is the first one's id. The array is last,
@@ -134,7 +132,6 @@ def give_next(site, job):
 @pytest.mark.local_only("the real Slurm has one node")
 def test_the_commands_print_what_slurms_do(make_site):
     """Berth's node, pool, user and ids are given the names that Slurm's have."""
-    require(Path("/run/slurm-testbed").exists(), f"a Slurm from `{TESTBED} up`")
     site = make_site(preexec_fn=be_localhost)
     site.admin.api("POST", "/pools", {"name": "gpu", "nodes": ["localhost"]})
     desk = Desk(site.add_user("root", uid=4321))
@@ -144,7 +141,7 @@ def test_the_commands_print_what_slurms_do(make_site):
         return desk.run("sh", "-c", line, code=None)
 
     def theirs(line):
-        return desk.run(TESTBED, "run", "sh", "-c", line, code=None, env={"PATH": PATH})
+        return slurm("sh", "-c", line, code=None)
 
     def difference(query):
         line = query.format(*ids, all=",".join(map(str, ids)))
@@ -152,7 +149,8 @@ def test_the_commands_print_what_slurms_do(make_site):
         return "".join(difflib.unified_diff(*sides, f"Slurm: {line}", "Berth"))
 
     ids = []
-    try:
+    with real_slurm(desk.folder) as slurm, contextlib.ExitStack() as closing:
+        closing.callback(lambda: slurm("scancel", *ids, code=None))
         for flags in JOBS:
             line = f"sbatch --parsable -p gpu {flags.format(*ids)}"
             ids.append(int(theirs(line).stdout))
@@ -167,6 +165,4 @@ def test_the_commands_print_what_slurms_do(make_site):
         with contextlib.suppress(AssertionError):  # What still differs is reported below.
             wait_until(lambda: not difference(settled), timeout=30, pause=0.5)
         differences = "".join(map(difference, QUERIES))
-    finally:
-        theirs(f"scancel {' '.join(map(str, ids))}")
     assert not differences, differences
