@@ -194,9 +194,10 @@ class User:
 
 class Site:
     """`share` is a folder that every job can write to; `admin` is the first administrator.
-    `slowness` is about how long a container takes to start, against the local engine."""
+    `slowness` is about how long a container takes to start, against the local engine on
+    real hardware."""
 
-    engine, slowness = "local", 1
+    engine, slowness = "local", PATIENCE
 
     def __init__(
         self, folder, simulate=MACHINE, config=None, args=(), env=None, host="127.0.0.1", **popen

@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import itertools
 import os
 import random
 import signal
@@ -12,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from gangs import await_file
 from harness import has_exited, wait_until
+from services import COMMAND, await_service, client_of
 
 KILLS = {"local": 12, "kubernetes": 6}
 MODES = pytest.mark.parametrize("containers", [True, False], ids=["containers", "single-user"])
@@ -149,3 +151,35 @@ def test_a_killed_launcher_fails_its_job_and_keeps_the_output(any_site, admin):
     os.kill(any_site.launcher_pid(), signal.SIGKILL)
     admin.wait(job, "failed")
     assert admin.log(job) == "so far\n"
+
+
+def replace_services_until_cut_off(user, made):
+    """Makes one after another, and removes each once the next is acknowledged."""
+    with contextlib.suppress(OSError, http.client.HTTPException):
+        for number in itertools.count():
+            user.api("POST", "/services", {"name": f"s{number}", "command": COMMAND})
+            made.append(f"s{number}")
+            if number:
+                user.api("DELETE", f"/services/s{number - 1}")
+
+
+@pytest.mark.slow
+def test_a_service_that_was_being_made_is_absent_or_serves(site):
+    chance = random.Random(int(os.environ.get("BERTH_SEED", "1")))
+    for _ in range(KILLS[site.engine]):
+        with ThreadPoolExecutor() as pool:
+            making = pool.submit(replace_services_until_cut_off, site.admin, made := [])
+            try:
+                wait_until(made.copy, "a first service")
+                time.sleep(chance.uniform(0, 0.05))  # Chooses the point.
+            finally:
+                site.kill()
+        making.result()
+        admin = site.start().admin
+        names = [each["name"] for each in admin.api("GET", "/services").json["items"]]
+        assert made[-1] in names and len(names) <= 2
+        for name in names:
+            await_service(admin, name, state="running", ready=1)
+            assert client_of(admin, name).fetch().status == 200
+            admin.api("DELETE", f"/services/{name}")
+    wait_until(lambda: not any((site.agent_folder() / "workers").iterdir()), "the spools to go")
