@@ -23,6 +23,7 @@ enum {
     OPEN_FILES_SOFT_LIMIT = 65536,
     COMPLAINT_BYTES_MAX = 1024,
     EXEC_WAIT_MS = 120000, /* The program may lie on a file server that has stopped. */
+    DEATH_WAIT_MS = 1000,
     WATCH_MS = 200,
     OUTPUT_BYTES_MAX = 16 * MIB,
 };
@@ -63,7 +64,23 @@ static bool child_reset_signals(void)
     return sigemptyset(&none) == 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0;
 }
 
-static bool child_set_descriptors(const Spawn *spawn)
+/* Now, and not by the exec. While that hangs, another child's report would never be seen to end. */
+static void child_close_others(int kept, rlim_t limit)
+{
+    int first = STDERR_FILENO + 1;
+    if ((kept <= first || close_range(first, kept - 1, 0) == 0) &&
+        close_range(MAX(kept + 1, first), ~0U, 0) == 0) {
+        return;
+    }
+    /* The filters of older container engines refuse close_range. */
+    for (int fd = first; (rlim_t)fd < limit; fd++) {
+        if (fd != kept) {
+            close(fd);
+        }
+    }
+}
+
+static bool child_set_descriptors(const Spawn *spawn, int report_fd)
 {
     struct rlimit limit;
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -72,12 +89,7 @@ static bool child_set_descriptors(const Spawn *spawn)
         return false;
     }
     limit.rlim_cur = MIN(limit.rlim_max, OPEN_FILES_SOFT_LIMIT);
-    /* The filters of older container engines refuse close_range. */
-    if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) < 0) {
-        for (rlim_t fd = STDERR_FILENO + 1; fd < limit.rlim_cur; fd++) {
-            fcntl((int)fd, F_SETFD, FD_CLOEXEC);
-        }
-    }
+    child_close_others(report_fd, limit.rlim_cur);
     return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
@@ -87,7 +99,7 @@ G_GNUC_NORETURN static void child_exec(const Spawn *spawn, int report_fd)
     if (child_join_cgroups(spawn->cgroups) && setsid() >= 0 && chdir("/") == 0 &&
         (spawn->outlives_server || prctl(PR_SET_PDEATHSIG, SIGKILL) == 0) &&
         (!spawn->subreaper || prctl(PR_SET_CHILD_SUBREAPER, 1) == 0) &&
-        child_set_descriptors(spawn) && child_reset_signals()) {
+        child_set_descriptors(spawn, report_fd) && child_reset_signals()) {
         execve(spawn->argv[0], (char *const *)spawn->argv, spawn->env ? spawn->env : bare_env);
     }
     int number = errno;
@@ -96,16 +108,26 @@ G_GNUC_NORETURN static void child_exec(const Spawn *spawn, int report_fd)
 }
 
 /* Returns the child's errno, or 0 once it has become the program. */
-static int await_exec(int report_fd)
+static int await_exec(int report_fd, int timeout_ms)
 {
-    if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){report_fd, POLLIN}, 1, EXEC_WAIT_MS)) == 0) {
+    if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){report_fd, POLLIN}, 1, timeout_ms)) == 0) {
         return ETIME;
     }
     int number = 0;
     return TEMP_FAILURE_RETRY(read(report_fd, &number, sizeof number)) < 0 ? errno : number;
 }
 
-bool spawn_start(const Spawn *spawn, Process *child, GError **error)
+/* Some waits for a file system outlast a kill. */
+static void abandon(pid_t pid)
+{
+    g_auto(Process) child = PROCESS_NONE;
+    kill(pid, SIGKILL);
+    if (!process_open(pid, &child) || process_wait(&child, DEATH_WAIT_MS)) {
+        waitpid(pid, NULL, 0);
+    }
+}
+
+static bool start_within(const Spawn *spawn, int timeout_ms, Process *child, GError **error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0) {
@@ -120,15 +142,19 @@ bool spawn_start(const Spawn *spawn, Process *child, GError **error)
     if (pid < 0) {
         return fail_errno(error, "cannot run %s", spawn->argv[0]);
     }
-    int number = await_exec(report);
+    int number = await_exec(report, timeout_ms);
     if (number == 0 && process_open(pid, child)) {
         return true;
     }
-    error_set(error, ERROR_INTERNAL, "cannot run %s: %s", spawn->argv[0],
-              g_strerror(number ? number : errno));
-    kill(pid, SIGKILL);
-    waitpid(pid, NULL, 0);
+    error_set(error, number == ETIME ? ERROR_UNAVAILABLE : ERROR_INTERNAL, "cannot run %s: %s",
+              spawn->argv[0], g_strerror(number ? number : errno));
+    abandon(pid);
     return false;
+}
+
+bool spawn_start(const Spawn *spawn, Process *child, GError **error)
+{
+    return start_within(spawn, EXEC_WAIT_MS, child, error);
 }
 
 static char *read_complaint(int fd)
@@ -158,12 +184,12 @@ static bool await_exit(const Spawn *spawn, const Process *child, int timeout_ms,
 bool spawn_run(const Spawn *spawn, int timeout_ms, GError **error)
 {
     g_auto(Process) child = PROCESS_NONE;
-    if (!spawn_start(spawn, &child, error)) {
+    if (!start_within(spawn, MIN(timeout_ms, EXEC_WAIT_MS), &child, error)) {
         return false;
     }
     if (!await_exit(spawn, &child, timeout_ms, error)) {
         kill(-child.pid, SIGKILL);
-        process_wait(&child, 1000);
+        process_wait(&child, DEATH_WAIT_MS);
         return false;
     }
     int status = -1;

@@ -24,7 +24,7 @@ typedef struct {
     void *data;
 } Spawn;
 
-/* Returns once the program has been executed. */
+/* Returns once the program has been executed. If that hangs, it gives up: ERROR_UNAVAILABLE. */
 bool spawn_start(const Spawn *spawn, Process *child, GError **error);
 
 /* Runs the program to its end. If it fails, the error is the end of what it wrote to `errors_fd`,

@@ -9,6 +9,7 @@ unit_tests += {
   'launcher': [files('launcher.c') + node_rig, [agent_dep]],
   'link': [files('link.c', 'link_end.c', 'pair.c'), [wire_dep]],
   'segments': [files('segments.c'), [wire_dep]],
+  'spawn': [files('spawn.c') + scratch, [os_dep]],
   'tunnels': [files('tunnels.c') + node_rig, [agent_dep]],
   'websocket': [files('websocket.c', 'pair.c'), [http_dep]],
 }
