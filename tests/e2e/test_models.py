@@ -1,7 +1,9 @@
 """The registry of models, and models in jobs."""
 
+import contextlib
 import hashlib
 import os
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -148,3 +150,24 @@ def test_a_plain_process_finds_its_model(make_site, tmp_path):
     admin.berth("model", "create", "m", "--from", tmp_path / "w")
     assert admin.run("cat $BERTH_MODEL_DIR/w", "--model", "m") == "one"
     admin.berth("model", "rm", "m")
+
+
+@pytest.mark.slow(on="kubernetes")
+@pytest.mark.sqlite_only
+def test_a_crash_before_a_versions_commit_leaves_no_files_and_after_it_loses_none(site, tmp_path):
+    (tmp_path / "w").write_text("weights")
+    site.admin.berth("model", "create", "kept", "--from", tmp_path / "w")
+    (kept,) = (site.data / "models").glob("*-*")
+    before = sorted(stored(site))
+    kept.with_suffix(".unsure").touch()  # As a kill just after the commit leaves it.
+
+    with contextlib.closing(sqlite3.connect(site.state / "database/berth.db", 30)) as database:
+        database.execute("BEGIN IMMEDIATE")
+        with site.admin.popen("model", "create", "lost", "--from", tmp_path / "w") as creating:
+            wait_until(lambda: len(list(kept.parent.glob("*-*/files/w"))) == 2, "the sealing")
+            site.kill()
+            creating.kill()
+    admin = site.start().admin
+    wait_until(lambda: sorted(stored(site)) == before, "the tidying")
+    assert [each["name"] for each in admin.json("model", "ls")] == ["kept"]
+    assert admin.run("cat $BERTH_MODEL_DIR/w", "--model", "kept") == "weights"

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "checkpoint/part.h"
+#include "server/site/janitor.h"
 #include "server/site/state_folder.h"
 
 #include <errno.h>
@@ -14,6 +15,8 @@
 #include <unistd.h>
 
 #define SCRATCH "scratch"
+/* Ends the name of an empty file that lies beside a sealed draft until its fate is known. */
+#define DOUBT ".unsure"
 
 /* Any uid may read them, since only the server can enter models/. */
 enum {
@@ -160,8 +163,10 @@ bool model_draft_seal(ModelDraft *draft, GError **error)
     g_autofree char *scratch = g_build_filename(draft->path, SCRATCH, NULL);
     g_autofree char *models = state_path(draft->server->state, "models");
     g_autofree char *place = g_build_filename(models, draft->folder, NULL);
+    g_autofree char *doubt = g_strconcat(place, DOUBT, NULL);
     if (!tree_remove(scratch, error) || !sync_all(draft, error) ||
-        !file_write(list, text, strlen(text), 0400, error)) {
+        !file_write(list, text, strlen(text), 0400, error) ||
+        !file_write(doubt, "", 0, 0400, error)) {
         return false;
     }
     if (rename(draft->path, place) < 0) {
@@ -176,12 +181,40 @@ bool model_draft_seal(ModelDraft *draft, GError **error)
 void model_draft_free(ModelDraft *draft)
 {
     fd_close(&draft->files);
-    if (!draft->is_kept) {
-        tree_remove(draft->path, NULL);
+    if (draft->fate == DRAFT_NAMED ||
+        (draft->fate == DRAFT_ABANDONED && tree_remove(draft->path, NULL))) {
+        g_autofree char *doubt = state_path(draft->server->state, "models/%s" DOUBT, draft->folder);
+        unlink(doubt);
     }
     g_ptr_array_unref(draft->contents);
     g_free(draft->folder);
     g_free(draft->digest);
     g_free(draft->path);
     g_free(draft);
+}
+
+static bool settle(Txn *txn, const char *doubt, GError **error)
+{
+    g_autofree char *folder = g_strndup(doubt, strlen(doubt) - strlen(DOUBT));
+    g_autofree char *folder_path = g_strconcat("models/", folder, NULL);
+    g_autofree char *doubt_path = g_strconcat("models/", doubt, NULL);
+    bool is_named = false;
+    return !g_uuid_string_is_valid(folder) ||
+           (db_any(txn->db, "SELECT 1 FROM model_versions WHERE folder = $1", WITH(TEXT(folder)),
+                   &is_named, error) &&
+            (is_named || janitor_discard(txn, folder_path, error)) &&
+            janitor_discard(txn, doubt_path, error));
+}
+
+bool model_drafts_settle(Txn *txn, void *unused G_GNUC_UNUSED, GError **error)
+{
+    const Server *server = txn->context;
+    g_autofree char *models = state_path(server->state, "models");
+    g_autoptr(GDir) entries = g_dir_open(models, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        if (g_str_has_suffix(name, DOUBT) && !settle(txn, name, error)) {
+            return false;
+        }
+    }
+    return true;
 }

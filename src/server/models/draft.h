@@ -5,12 +5,18 @@
 
 #include "server/server.h"
 
+typedef enum {
+    DRAFT_ABANDONED,
+    DRAFT_NAMED,    /* By a row. */
+    DRAFT_IN_DOUBT, /* The commit's answer was lost. */
+} DraftFate;
+
 typedef struct {
     char *folder; /* Its name in models/. */
     GPtrArray *contents;
     int64_t bytes;
     char *digest; /* Once it is sealed. */
-    bool is_kept; /* Set it once a row names the folder. */
+    DraftFate fate;
     /* Private to draft.c. */
     const Server *server;
     char *path;
@@ -36,6 +42,9 @@ bool model_draft_seal(ModelDraft *draft, GError **error);
 
 void model_draft_free(ModelDraft *draft);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ModelDraft, model_draft_free)
+
+/* A Change for the server's start. It removes sealed drafts that no row came to name. */
+bool model_drafts_settle(Txn *txn, void *unused, GError **error);
 
 /* Says that the owner's quota is used up. Always false. */
 bool model_fail_quota(const Server *server, GError **error);

@@ -113,8 +113,9 @@ static bool enter(Registration *registration, GError **error)
         return false;
     }
     bool stored = writer_run(call->server->writer, insert, registration, error);
-    /* A commit whose answer was lost may have happened. */
-    registration->draft->is_kept = stored || error_code(*error) == ERROR_UNAVAILABLE;
+    registration->draft->fate = stored                                    ? DRAFT_NAMED
+                                : error_code(*error) == ERROR_UNAVAILABLE ? DRAFT_IN_DOUBT
+                                                                          : DRAFT_ABANDONED;
     g_autofree char *reference =
         g_strdup_printf("%s:%" PRId64, call->name, registration->next.number);
     return stored && call_reply_model_version(call, 201, reference, error);
