@@ -190,17 +190,21 @@ static bool publish(LabelTask *task, GError **error)
         return false;
     }
     entry_remove(visit, folder, true, NULL);
-    bool is_written = write_folder(&export, error);
-    if (is_written) {
-        describe(&export);
-    }
-    if (!is_written || (!server_is_single_user(task->server) &&
-                        !writer_run(task->server->writer, hand_over, &export, error))) {
+    if (!write_folder(&export, error)) {
         entry_remove(visit, folder, true, NULL);
-        json_object_del(task->details, "folder");
         return false;
     }
-    return true;
+    describe(&export);
+    if (server_is_single_user(task->server) ||
+        writer_run(task->server->writer, hand_over, &export, error)) {
+        return true;
+    }
+    /* A commit whose answer was lost may have made it the dataset's source. */
+    if (error_code(*error) != ERROR_UNAVAILABLE) {
+        entry_remove(visit, folder, true, NULL);
+        json_object_del(task->details, "folder");
+    }
+    return false;
 }
 
 bool label_export(LabelTask *task, GError **error)

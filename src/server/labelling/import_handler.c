@@ -173,8 +173,8 @@ static bool store_batch(Txn *txn, void *data, GError **error)
 
 static LabelSet *read_labels(const Import *import, GError **error)
 {
-    g_autoptr(GPtrArray) files = read_upload(import->call, error);
     LOCK(label_tasks_parsing_lock(import->call->server->label_tasks));
+    g_autoptr(GPtrArray) files = read_upload(import->call, error);
     return files ? label_files_read(files, import->format, error) : NULL;
 }
 

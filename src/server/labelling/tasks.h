@@ -30,7 +30,8 @@ bool label_task_goes_on(const LabelTask *task, GError **error);
 bool label_tasks_add(Txn *txn, int64_t project_id, int64_t user_id, const char *kind,
                      const json_t *details, GError **error);
 
-/* For an import while it parses, which takes so much memory that the site does one at a time. */
+/* For an import while it unpacks and parses, which takes so much memory that the site does one at a
+ * time. */
 GMutex *label_tasks_parsing_lock(LabelTasks *tasks);
 
 /* The newest first. */
