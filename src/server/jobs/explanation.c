@@ -9,6 +9,7 @@
 
 /* No stored job has it, and among equals it comes last, as a new job would. */
 #define TRIAL_ID INT64_MAX
+#define OUT_OF_ROOM "waits for room on the server's disk, which is full"
 
 static char *blocked_reason(const Job *job)
 {
@@ -27,6 +28,9 @@ char *job_waiting_reason(Server *server, const Job *job)
 {
     if (job_is_blocked(job)) {
         return blocked_reason(job);
+    }
+    if (queue_is_out_of_room(server->queue)) {
+        return g_strdup(OUT_OF_ROOM);
     }
     g_auto(QueueLock) locked = queue_lock(server->queue);
     return scheduler_reason(locked.scheduler, job->id, clock_now_ms());
@@ -81,7 +85,11 @@ static Explanation *explain(Server *server, const Job *job)
     }
     /* Whether an image has to be fetched is no part of a dry run. */
     bool blocked = job->id ? job_is_blocked(job) : job->awaited_job != 0;
-    return blocked ? explain_blocked(job) : explain_waiting(server, job);
+    if (blocked) {
+        return explain_blocked(job);
+    }
+    return queue_is_out_of_room(server->queue) ? explanation_in_words(g_strdup(OUT_OF_ROOM))
+                                               : explain_waiting(server, job);
 }
 
 static json_t *holders_to_json(const Call *call, const GArray *ids, GError **error)

@@ -6,6 +6,8 @@
 #include "server/site/alarm.h"
 #include "server/site/state_folder.h"
 
+#include <stdatomic.h>
+
 enum {
     ROOM_LEAST_BYTES = 16 << 20,
     ROOM_AWAITED_MS = 1000,
@@ -13,9 +15,10 @@ enum {
 
 struct Queue {
     Server *server;
+    atomic_bool is_out_of_room;
 
     /* The writer thread's own. */
-    bool decision_posted, is_out_of_room;
+    bool decision_posted;
     int deferrals; /* Uncommitted changes that would make any decision wrong. */
     GPtrArray *arrivals;
     Alarm *alarm;
@@ -86,14 +89,20 @@ static void defer(Txn *txn, Effect *then)
 }
 
 /* Each job that started would fail at once and make way for the next, until the queue was empty. */
-static bool is_out_of_room(Queue *queue)
+static bool must_await_room(Txn *txn, const GPtrArray *decisions)
 {
-    int64_t free_bytes = state_free_bytes(queue->server->state);
-    bool was_out = queue->is_out_of_room;
-    queue->is_out_of_room = free_bytes >= 0 && free_bytes < ROOM_LEAST_BYTES;
-    if (queue->is_out_of_room && !was_out) {
+    Queue *queue = queue_of(txn);
+    int64_t free_bytes = decisions->len > 0 ? state_free_bytes(queue->server->state) : -1;
+    bool is_out = free_bytes >= 0 && free_bytes < ROOM_LEAST_BYTES;
+    if (!atomic_exchange(&queue->is_out_of_room, is_out) && is_out) {
         g_warning("the state folder's disk is full, so the queue waits until there is room");
+        live_announce_after_commit(txn, TOPIC_JOBS);
     }
+    return is_out;
+}
+
+bool queue_is_out_of_room(const Queue *queue)
+{
     return queue->is_out_of_room;
 }
 
@@ -106,7 +115,7 @@ static bool decide(Txn *txn, void *data G_GNUC_UNUSED, GError **error)
     }
     int64_t wake_ms = UNLIMITED;
     g_autoptr(GPtrArray) decisions = ask_scheduler(queue, txn->now_ms, &wake_ms);
-    if (decisions->len > 0 && is_out_of_room(queue)) {
+    if (must_await_room(txn, decisions)) {
         g_ptr_array_set_size(decisions, 0);
         wake_ms = txn->now_ms + ROOM_AWAITED_MS;
     }

@@ -24,6 +24,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QueueLock, queue_unlock)
 /* A reference to the rules in force. */
 Policy *queue_policy(Queue *queue);
 
+/* Whether it would start a job, but for the state folder's full disk. */
+bool queue_is_out_of_room(const Queue *queue);
+
 /* The rest is for the writer thread. These five run as effects. */
 void queue_update(Queue *queue, const Job *job);
 void queue_claim(Queue *queue, int64_t job, const Placement *placement);
