@@ -1,7 +1,7 @@
 #include "server/sweeps/director.h"
 
+#include "base/bell.h"
 #include "base/clock.h"
-#include "base/lock.h"
 #include "server/sweeps/advance.h"
 
 #include <inttypes.h>
@@ -12,6 +12,7 @@ enum {
     LOOK_MS = 1000,
     /* And no more often than this, however many jobs change. */
     REST_US = 100 * 1000,
+    LOOK_WITH_NONE_MS = 3600 * 1000,
     REFUSED_RETRY_MS = 10000,
 };
 
@@ -20,9 +21,7 @@ struct Director {
     GThread *thread;
     int64_t retry_at_ms; /* The thread's own. */
     atomic_bool is_busy;
-    GMutex lock; /* Guards what follows. */
-    GCond woken;
-    bool has_news, stopping;
+    Bell bell;
 };
 
 static void direct(Server *server, Rows *row, bool retries)
@@ -52,26 +51,13 @@ static void look(Director *director)
     director->is_busy = !running || rows_count(running) > 0;
 }
 
-/* Returns false when it is time to stop. */
-static bool await_news(Director *director)
-{
-    LOCK(&director->lock);
-    gint64 until_us =
-        director->is_busy ? g_get_monotonic_time() + LOOK_MS * G_TIME_SPAN_MILLISECOND : G_MAXINT64;
-    while (!director->has_news && !director->stopping &&
-           g_cond_wait_until(&director->woken, &director->lock, until_us)) {
-    }
-    director->has_news = false;
-    return !director->stopping;
-}
-
 static void *work(void *data)
 {
     Director *director = data;
     do {
         look(director);
         g_usleep(director->is_busy ? REST_US : 0);
-    } while (await_news(director));
+    } while (bell_wait(&director->bell, director->is_busy ? LOOK_MS : LOOK_WITH_NONE_MS));
     return NULL;
 }
 
@@ -79,8 +65,7 @@ Director *director_new(Server *server)
 {
     Director *director = g_new0(Director, 1);
     director->server = server;
-    g_mutex_init(&director->lock);
-    g_cond_init(&director->woken);
+    bell_init(&director->bell);
     return director;
 }
 
@@ -89,35 +74,26 @@ void director_start(Director *director)
     director->thread = g_thread_new("director", work, director);
 }
 
-static void signal_news(Director *director, bool stops)
-{
-    LOCK(&director->lock);
-    director->has_news = true;
-    director->stopping |= stops;
-    g_cond_signal(&director->woken);
-}
-
 void director_wake(Director *director)
 {
-    signal_news(director, false);
+    bell_ring(&director->bell);
 }
 
 void director_hear_of_job(Director *director)
 {
     if (director->is_busy) {
-        signal_news(director, false);
+        bell_ring(&director->bell);
     }
 }
 
 void director_stop(Director *director)
 {
-    signal_news(director, true);
+    bell_stop(&director->bell);
     g_clear_pointer(&director->thread, g_thread_join);
 }
 
 void director_free(Director *director)
 {
-    g_cond_clear(&director->woken);
-    g_mutex_clear(&director->lock);
+    bell_clear(&director->bell);
     g_free(director);
 }
