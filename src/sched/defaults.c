@@ -6,6 +6,7 @@
 #include "sched/allocation.h"
 #include "sched/fit.h"
 #include "sched/quota.h"
+#include "spec/values.h"
 
 enum {
     SIXTEENTHS = 16,
@@ -175,6 +176,10 @@ Request request_complete(const Scheduler *scheduler, const Pool *pool, const Acc
     Draft draft = {scheduler, pool, request};
     for (Resource r = RESOURCE_CPU; r < RESOURCE_COUNT; r++) {
         draft.most.of[r] = worker_limit(&draft, leaf, r);
+    }
+    /* No container starts with less, so it is better that the quota refuses the job. */
+    if (draft.most.memory_bytes > 0) {
+        draft.most.memory_bytes = MAX(draft.most.memory_bytes, MEMORY_BYTES_LEAST);
     }
     return with_margin(&draft, choose_margin(&draft));
 }

@@ -85,6 +85,19 @@ static bool try_less(Trial *trial, Request *request, Dimension dimension)
     return true;
 }
 
+/* By default they are the same share of a node, so where one is short the other often is. */
+static bool try_less_cpus_and_memory(Trial *trial, Request *request)
+{
+    const Request whole = *request;
+    dimension_set(request, DIMENSION_MEMORY, dimension_least(request, DIMENSION_MEMORY));
+    if (!try_less(trial, request, DIMENSION_CPUS)) {
+        return false;
+    }
+    dimension_grow(request, DIMENSION_MEMORY, whole.each.memory_bytes, would_start, trial);
+    return request->each.cpu_milli < whole.each.cpu_milli &&
+           request->each.memory_bytes < whole.each.memory_bytes;
+}
+
 static Request with_gpus_in_proportion(const Request *request, int64_t gpu_milli)
 {
     Request smaller = *request;
@@ -159,6 +172,10 @@ static GStrv find_remedies(Trial *trial)
         if (try_less(trial, &smaller, cheapest_first[i])) {
             add_remedy(remedies, trial, &smaller);
         }
+    }
+    Request leaner = trial->job.request;
+    if (remedies->len < REMEDIES_MAX && try_less_cpus_and_memory(trial, &leaner)) {
+        add_remedy(remedies, trial, &leaner);
     }
     Request fewer = trial->job.request;
     if (remedies->len < REMEDIES_MAX && try_fewer_gpus(trial, &fewer)) {

@@ -37,6 +37,17 @@ static void test_waiting_for_room_and_behind_a_reservation(void)
                     "120 after 2 | --time 1h");
 }
 
+static void test_gpus_are_kept_where_only_the_default_cpus_and_memory_are_short(void)
+{
+    g_autoptr(World) world = world_new("{}", 1);
+    world_submit(world, (JobFacts){.request.each = {.cpu_milli = 1000, .memory_bytes = 288 * GIB}},
+                 FOR_EVER);
+    g_autofree char *said = world_explain(world, world_submit(world, (JobFacts){GPUS(8)}, HOUR));
+    g_assert_cmpstr(said, ==,
+                    "waits for 64 CPUs, with 63 free | 1 | -1 after 0 | "
+                    "--cpus 63 --memory 224G; --gpus 7 --cpus 56 --memory 224G");
+}
+
 static void test_no_start_is_promised_behind_a_job_without_a_limit(void)
 {
     g_autoptr(World) world = world_new("quotas: [{user: ada, max_gpus: 2}]", 1);
@@ -53,6 +64,11 @@ static void test_what_can_never_run_is_refused_with_the_largest_that_could(void)
         JobFacts job;
         const char *key, *message, *largest;
     } cases[] = {
+        {"quotas: [{user: ada, max_memory: 64}]",
+         {GPUS(1)},
+         "memory",
+         "a job with 16M of memory can never run: user \"ada\" has a limit of 64B of memory",
+         NULL},
         {"{}",
          {GPUS(9)},
          "gpus",
@@ -120,6 +136,8 @@ int main(int argc, char **argv)
                     test_a_guarantee_is_named_with_its_holders_and_the_ways_round_it);
     g_test_add_func("/waiting-for-room-and-behind-a-reservation",
                     test_waiting_for_room_and_behind_a_reservation);
+    g_test_add_func("/gpus-are-kept-where-only-the-default-cpus-and-memory-are-short",
+                    test_gpus_are_kept_where_only_the_default_cpus_and_memory_are_short);
     g_test_add_func("/no-start-is-promised-behind-a-job-without-a-limit",
                     test_no_start_is_promised_behind_a_job_without_a_limit);
     g_test_add_func("/what-can-never-run-is-refused-with-the-largest-that-could",
