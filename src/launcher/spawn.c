@@ -86,6 +86,10 @@ static StartFailure explain_refusal(const char *path, int number, const char *fi
         return failure_of(START_NOT_EXECUTABLE,
                           "%s is built for another kind of machine; rebuild it for this one", path);
     }
+    if (number == ENOEXEC && strncmp(first_line, "\xEF\xBB\xBF#!", 5) == 0) {
+        return failure_of(START_NOT_EXECUTABLE,
+                          "%s has a byte order mark before its #! line; save it without one", path);
+    }
     if (number == ENOEXEC) {
         return failure_of(START_NOT_EXECUTABLE,
                           "%s has no #! line; add one, or put its interpreter first", path);

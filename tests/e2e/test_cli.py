@@ -274,7 +274,7 @@ def test_users_groups_tokens_and_sharing_are_managed(site):
 def test_a_secret_comes_from_stdin_a_file_or_a_hidden_prompt(admin):
     admin.berth("secret", "create", "A", input="two\nlines\n\n")
     assert "secret set A" in admin.berth("secret", "create", "A", input="x", code=1).stderr
-    (admin.cwd / "value").write_bytes(b"filed\r\n")
+    (admin.cwd / "value").write_bytes(b"\xef\xbb\xbffiled\r\n")
     admin.berth("secret", "set", "B", "--from-file", "value")
     with Terminal(admin, "secret", "create", "C") as terminal:
         terminal.expect("Value: ").type("typed\n")

@@ -43,7 +43,8 @@ static char *read_value(const Arguments *arguments, GError **error)
         error_set(error, ERROR_INVALID, "a variable cannot hold binary data; store it as base64");
         return NULL;
     }
-    return g_strndup(value, size - g_str_has_suffix(value, "\n") - g_str_has_suffix(value, "\r\n"));
+    value[size - g_str_has_suffix(value, "\n") - g_str_has_suffix(value, "\r\n")] = '\0';
+    return g_strdup(value + byte_order_mark_size(value));
 }
 
 static bool store(Cli *cli, const char *name, GError **error)

@@ -55,11 +55,13 @@ static void test_a_failure_to_start_is_explained(Node *node)
         {"./windows", "not_found", 127, "CRLF"},
         {"./plain", "not_executable", 126, "chmod +x"},
         {"./bare", "not_executable", 126, "no #! line"},
+        {"./marked", "not_executable", 126, "byte order mark"},
         {"/usr", "not_executable", 126, "folder"},
     };
     node_write(node, "plain", "#!/bin/sh\n", 0644);
     node_write(node, "stranded", "#! /no/such/shell -e\n", 0755);
     node_write(node, "windows", "#!/usr/bin/env sh\r\n", 0755);
+    node_write(node, "marked", "\xEF\xBB\xBF#!/bin/sh\n", 0755);
     node_write(node, "bare", "echo hello\n", 0755);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         node_launch(node);
