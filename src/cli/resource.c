@@ -24,6 +24,18 @@ char *resource_query(const Cli *cli)
     return g_string_free(path, false);
 }
 
+void resource_doubt_names(const Cli *cli, const json_t *report)
+{
+    static const char *const filters[] = {"user", "group", "pool"};
+    bool is_empty = json_array_size(json_object_get(report, "items")) == 0;
+    for (size_t i = 0; is_empty && i < G_N_ELEMENTS(filters); i++) {
+        const char *name = arguments_value(cli->arguments, filters[i]);
+        if (name) {
+            say("Nothing was found; is the %s \"%s\" spelt right?", filters[i], name);
+        }
+    }
+}
+
 void resource_print_rows(const Cli *cli, const Column *columns, const json_t *rows, bool whole)
 {
     if (arguments_have(cli->arguments, "json")) {

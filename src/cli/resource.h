@@ -29,6 +29,9 @@ CommandHandler resource_remove;
 /* The collection's path, with the flags that have a key as its query. */
 char *resource_query(const Cli *cli);
 
+/* A report may be asked about names that are gone, so a mistyped one only makes it empty. */
+void resource_doubt_names(const Cli *cli, const json_t *report);
+
 /* As resource_list(), for a command that makes the path itself. */
 bool resource_list_at(Cli *cli, const char *path, GError **error);
 

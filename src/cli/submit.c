@@ -149,6 +149,10 @@ static void warn_of_unused_role(const json_t *spec)
 static void say_how_it_runs(const json_t *job)
 {
     warn_of_unused_role(json_object_get(job, "spec"));
+    if (json_has_value(json_object_get(job, "spec"), "gpu_model") &&
+        !json_has_value(job, "roles") && json_number_value(json_object_get(job, "gpus")) == 0) {
+        say("Job %" PRId64 " names a GPU model but has no GPU; add --gpus N.", job_id(job));
+    }
     if (json_get_bool(job, "simulated")) {
         say("Job %" PRId64 " runs on simulated capacity, which is only counted.", job_id(job));
     }

@@ -238,3 +238,17 @@ def someone(make_module_site):
 )
 def test_wrong_usage_is_explained(someone, command, complaint):
     assert complaint in someone.berth(*command.split(), code=2).stderr
+
+
+def test_what_is_valid_but_seldom_meant_gets_a_warning(admin):
+    slips = "-p", "a=1", "-p", "a=2", "-p", "b=1,", "-p", "c=[1,2]", "-p", "d=1,2"
+    said = admin.berth("sweep", "create", "s", "--concurrency", 1, *slips, "--", "true").stderr
+    assert "last -p a counts" in said and "b is empty" in said and "values of c;" in said
+    assert " d" not in said
+    for gpus, warns in ((0, True), (1, False)):
+        said = admin.berth(
+            "run", "-d", "--gpu-model", "simulated", "--gpus", gpus, "--", "true"
+        ).stderr
+        assert ("has no GPU" in said) == warns
+    for report in ("usage", "statement"):
+        assert 'group "vison" spelt' in admin.berth(report, "--group", "vison").stderr

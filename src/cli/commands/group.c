@@ -62,7 +62,8 @@ static const Command rm_verb = {
     RM_VERB(groups),
     .summary = "Remove groups",
     .operands = "GROUP...",
-    .description = "For administrators. Jobs that were shared with the group no longer are.",
+    .description = "For administrators. Jobs that were shared with the group no longer are, and "
+                   "its quota no longer holds back those that run or wait.",
     .examples = EXAMPLES({"Remove one", "berth group rm vision"}),
 };
 

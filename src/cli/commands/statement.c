@@ -21,6 +21,7 @@ static bool run(Cli *cli, GError **error)
     if (!statement) {
         return false;
     }
+    resource_doubt_names(cli, statement);
     if (arguments_have(cli->arguments, "json")) {
         print_json(statement);
         return true;

@@ -124,6 +124,7 @@ static bool run(Cli *cli, GError **error)
         return false;
     }
     describe(report);
+    resource_doubt_names(cli, report);
     if (arguments_have(cli->arguments, "json")) {
         print_json(json_object_get(report, "items"));
     } else {

@@ -79,6 +79,27 @@ static bool load_table(Draft *draft, GError **error)
     return text && json_object_set_new(draft->extras, "csv", json_text(text)) == 0;
 }
 
+/* All of these are valid, but seldom what was meant. */
+static void warn_of_slips(const Arguments *arguments)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < arguments->flags->len; i++) {
+        const GivenFlag *given = &g_array_index(arguments->flags, GivenFlag, i);
+        const char *values = strchr(given->value, '=');
+        if (!g_str_equal(given->flag->name, "param") || !values) {
+            continue;
+        }
+        char *name = g_strndup(given->value, values++ - given->value);
+        if (!g_hash_table_add(names, name)) {
+            say("Only the last -p %s counts; to try several values, write -p %s=A,B.", name, name);
+        } else if (g_str_has_suffix(values, ",") || strstr(values, ",,")) {
+            say("One of the values of %s is empty.", name);
+        } else if (*values == '[' && g_str_has_suffix(values, "]") && strchr(values, ',')) {
+            say("The brackets are part of the values of %s; a list is -p %s=A,B.", name, name);
+        }
+    }
+}
+
 static bool create(Cli *cli, GError **error)
 {
     g_autoptr(Draft) draft = draft_read(cli->arguments, error);
@@ -92,6 +113,7 @@ static bool create(Cli *cli, GError **error)
     }
     int64_t id = json_get_integer(sweep, "id");
     int64_t runs = json_get_integer(sweep, "total");
+    warn_of_slips(cli->arguments);
     say("Started sweep %" PRId64 ", of %" PRId64 " run%s.", id, runs, runs == 1 ? "" : "s");
     if (arguments_have(cli->arguments, "wait")) {
         return await_end(cli, &sweep, error);
