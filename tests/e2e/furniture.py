@@ -21,7 +21,11 @@ SCRIPT = """echo hush; echo berth: step=1 loss=0.5; echo hush >result; echo hush
 def start(site):
     """With the settings that some of the things need."""
     (site.folder / "copies").mkdir(exist_ok=True)
-    site.config = {"volume_copies": str(site.folder / "copies"), "webhook_hosts": ["127.0.0.1"]}
+    site.config = {
+        "volume_copies": str(site.folder / "copies"),
+        "volume_measure_every": "1d",  # So that no answer changes while they are read.
+        "webhook_hosts": ["127.0.0.1"],
+    }
     return site.start()
 
 

@@ -180,12 +180,12 @@ def test_cards_are_read_attributed_and_found_sick(make_site, tmp_path):
         await_card(admin, sick, lambda card, problem=problem: problem in card.get("problem", ""))
     await_card(admin, unused, lambda card: card.get("idle"))
     node = await_node(admin, lambda node: "used_cpus" in node)["name"]
-    metrics, lost, sound = (
-        scrape(admin),
-        *(f'{{node="{node}",gpu="{id}"}}' for id in (sick, shared)),
-    )
+    lost, sound = (f'{{node="{node}",gpu="{id}"}}' for id in (sick, shared))
+    # A sample for which the driver was late has no readings.
+    wanted = f"berth_gpu_utilisation_ratio{sound}"
+    metrics = wait_until(lambda: wanted in (seen := scrape(admin)) and seen, "the cards' readings")
     assert (metrics[f"berth_gpu_sick{lost}"], metrics[f"berth_gpu_sick{sound}"]) == ("1", "0")
-    assert metrics[f"berth_gpu_utilisation_ratio{sound}"] == "0.4"
+    assert metrics[wanted] == "0.4"
     assert f"berth_gpu_memory_used_bytes{lost}" not in metrics
     check_top(admin, whole, node)
 
