@@ -38,6 +38,7 @@
 #include "server/logs/index.h"
 #include "server/logs/logs.h"
 #include "server/mail/outbox.h"
+#include "server/models/draft.h"
 #include "server/monitor/monitor.h"
 #include "server/nodes/nodes.h"
 #include "server/nodes/review.h"
@@ -47,6 +48,7 @@
 #include "server/registry/daemon.h"
 #include "server/runner/runner.h"
 #include "server/secrets/vault.h"
+#include "server/services/reach.h"
 #include "server/services/services.h"
 #include "server/site/address.h"
 #include "server/site/ca_bundle.h"
@@ -174,6 +176,7 @@ static bool resume_work(Server *server, GError **error)
     make_parts(server);
     janitor_start(server->janitor);
     if (!volumes_start(server, error) || !(server->nodes = nodes_open(server, error)) ||
+        !writer_run(server->writer, model_drafts_settle, NULL, error) ||
         !writer_run(server->writer, rules_enact, NULL, error) ||
         !writer_run(server->writer, ledger_recall, NULL, error) ||
         !writer_run(server->writer, job_announce_unfinished, NULL, error) ||
@@ -212,7 +215,11 @@ static bool start_answering(Server *server, GError **error)
         .data = server,
     };
     server->http = http_server_start(&options, error);
-    return server->http && ports_resume(server->apps->ports, error);
+    if (!server->http || !ports_resume(server->apps->ports, error)) {
+        return false;
+    }
+    services_report_unreachable(server);
+    return true;
 }
 
 Server *server_open(const Config *config, struct Election *election, GError **error)

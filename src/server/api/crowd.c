@@ -3,9 +3,12 @@
 #include "base/error.h"
 #include "base/lock.h"
 
+#include <inttypes.h>
+
 enum {
     USERS_CALLS_MAX = 1500,
     STRANGERS_CALLS_MAX = 200,
+    SENDERS_MAX = 512,
 };
 
 struct Crowd {
@@ -28,7 +31,7 @@ void crowd_free(Crowd *crowd)
     g_free(crowd);
 }
 
-static bool admit(Crowd *crowd, const char *client, int most, CrowdPlace *place, GError **error)
+static bool take_place(Crowd *crowd, const char *client, int most, CrowdPlace *place)
 {
     LOCK(&crowd->lock);
     int *count = g_hash_table_lookup(crowd->counts, client);
@@ -36,13 +39,19 @@ static bool admit(Crowd *crowd, const char *client, int most, CrowdPlace *place,
         g_hash_table_insert(crowd->counts, g_strdup(client), count = g_new0(int, 1));
     }
     if (*count >= most) {
-        return fail(error, ERROR_THROTTLED,
-                    "%s has %d requests and streams open, which is the limit; close some", client,
-                    most);
+        return false;
     }
     ++*count;
     *place = (CrowdPlace){crowd, g_strdup(client)};
     return true;
+}
+
+static bool admit(Crowd *crowd, const char *client, int most, CrowdPlace *place, GError **error)
+{
+    return take_place(crowd, client, most, place) ||
+           fail(error, ERROR_THROTTLED,
+                "%s has %d requests and streams open, which is the limit; close some", client,
+                most);
 }
 
 bool crowd_admit_user(Crowd *crowd, const Actor *user, CrowdPlace *place, GError **error)
@@ -54,6 +63,15 @@ bool crowd_admit_user(Crowd *crowd, const Actor *user, CrowdPlace *place, GError
 bool crowd_admit_stranger(Crowd *crowd, const char *address, CrowdPlace *place, GError **error)
 {
     return admit(crowd, address, STRANGERS_CALLS_MAX, place, error);
+}
+
+bool crowd_admit_sender(Crowd *crowd, int64_t service_id, CrowdPlace *place, GError **error)
+{
+    g_autofree char *client = g_strdup_printf("service %" PRId64, service_id);
+    return take_place(crowd, client, SENDERS_MAX, place) ||
+           fail(error, ERROR_THROTTLED,
+                "%d requests to this service are still sending their bodies, which is the limit",
+                SENDERS_MAX);
 }
 
 void crowd_leave(CrowdPlace *place)

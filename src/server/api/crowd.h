@@ -21,4 +21,7 @@ void crowd_free(Crowd *crowd);
 bool crowd_admit_user(Crowd *crowd, const Actor *user, CrowdPlace *place, GError **error);
 bool crowd_admit_stranger(Crowd *crowd, const char *address, CrowdPlace *place, GError **error);
 
+/* For a request to a service, until its body has been gathered. */
+bool crowd_admit_sender(Crowd *crowd, int64_t service_id, CrowdPlace *place, GError **error);
+
 void crowd_leave(CrowdPlace *place);

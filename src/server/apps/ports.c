@@ -11,10 +11,14 @@ enum {
     SHARE_MIN = 8,
     /* Each that is lent has a listener, with threads of its own. */
     RANGE_SIZE_MAX = 2000,
+    RETRY_SECONDS = 2,
 };
 
 struct Ports {
     Server *server;
+    GSList *
+        missed; /* The main thread's own, as is the next: services' ports that it could not have. */
+    guint retry;
     GMutex lock;           /* Guards the table. A listener is started under it, which is quick. */
     GHashTable *listeners; /* By port. */
 };
@@ -57,6 +61,8 @@ Ports *ports_new(Server *server)
 
 void ports_free(Ports *ports)
 {
+    g_clear_handle_id(&ports->retry, g_source_remove);
+    g_slist_free(ports->missed);
     g_hash_table_unref(ports->listeners);
     g_mutex_clear(&ports->lock);
     g_free(ports);
@@ -82,6 +88,12 @@ static bool listen_on(Ports *ports, int port, GError **error)
     return true;
 }
 
+bool ports_is_open(Ports *ports, int port)
+{
+    LOCK(&ports->lock);
+    return g_hash_table_contains(ports->listeners, GINT_TO_POINTER(port));
+}
+
 /* The ports of the range that have ever been lent, those opened longest ago first. */
 static Rows *list_loans(const Server *server, GError **error)
 {
@@ -98,6 +110,19 @@ static Rows *list_loans(const Server *server, GError **error)
                          WITH(INT(range.first), INT(range.last)), error);
 }
 
+static gboolean retry_missed(void *data)
+{
+    Ports *ports = data;
+    g_autoptr(GSList) tried = g_steal_pointer(&ports->missed);
+    for (const GSList *each = tried; each; each = each->next) {
+        if (!listen_on(ports, GPOINTER_TO_INT(each->data), NULL)) {
+            ports->missed = g_slist_prepend(ports->missed, each->data);
+        }
+    }
+    ports->retry = ports->missed ? g_timeout_add_seconds(RETRY_SECONDS, retry_missed, ports) : 0;
+    return G_SOURCE_REMOVE;
+}
+
 bool ports_resume(Ports *ports, GError **error)
 {
     if (ports->server->config->app_domain) {
@@ -106,11 +131,18 @@ bool ports_resume(Ports *ports, GError **error)
     g_autoptr(Rows) loans = list_loans(ports->server, error);
     while (loans && rows_next(loans)) {
         g_autoptr(GError) problem = NULL;
-        if (!rows_integer(loans, "gone") &&
-            !listen_on(ports, (int)rows_integer(loans, "port"), &problem)) {
+        int port = (int)rows_integer(loans, "port");
+        if (rows_integer(loans, "gone") || listen_on(ports, port, &problem)) {
+            continue;
+        }
+        if (rows_integer(loans, "service_id")) {
+            ports->missed = g_slist_prepend(ports->missed, GINT_TO_POINTER(port));
+            g_message("a service waits for its port: %s", problem->message);
+        } else {
             g_message("an app will get another port: %s", problem->message);
         }
     }
+    retry_missed(ports);
     return loans;
 }
 

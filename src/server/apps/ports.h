@@ -14,8 +14,11 @@ FieldReader field_port_range;
 
 Ports *ports_new(Server *server);
 
-/* Listens again on those that are lent, once the server's certificate is there. */
+/* Listens again on those that are lent, once the server's certificate is there. It keeps trying
+ * a service's that it cannot have. For the main thread, as is ports_free(). */
 bool ports_resume(Ports *ports, GError **error);
+
+bool ports_is_open(Ports *ports, int port);
 
 /* Sees to it that the origin has a port, and that the proxy listens there. Blocks. */
 bool ports_lend(Ports *ports, int64_t origin_id, int64_t user_id, GError **error);

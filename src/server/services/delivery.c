@@ -57,10 +57,12 @@ static int open_tunnel(Delivery *delivery, GError **error)
 static bool reach_replica(Delivery *delivery, bool *reuses, GError **error)
 {
     Loan *loan = &delivery->loan;
+    bool has_waited = false;
     do {
-        if (!outlet_lend(delivery->outlet, loan, error)) {
+        if (!outlet_lend(delivery->outlet, has_waited, loan, error)) {
             return false;
         }
+        has_waited = true;
         if (!loan->backend) {
             continue;
         }

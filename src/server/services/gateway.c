@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "server/accounts/tokens.h"
+#include "server/api/crowd.h"
 #include "server/apps/headers.h"
 #include "server/apps/notices.h"
 #include "server/live/live.h"
@@ -23,11 +24,13 @@ typedef struct {
     char *token_hash;
     Subscription *subscription;
     GByteArray *gathered; /* NULL if the body is streamed. */
+    CrowdPlace place; /* While it is gathered, when the outlet does not count the request yet. */
 } Visit;
 
 static void visit_free(void *data)
 {
     Visit *visit = data;
+    crowd_leave(&visit->place);
     delivery_clear(&visit->delivery);
     g_clear_pointer(&visit->service, service_unref);
     g_clear_pointer(&visit->subscription, subscription_end);
@@ -92,6 +95,10 @@ static bool set_out(Visit *visit, Server *server, HttpRequest *http, GError **er
     if (length < 0 || length > GATHERED_BYTES_MAX) {
         return delivery_begin(delivery, length, error);
     }
+    if (length > 0 &&
+        !crowd_admit_sender(server->crowd, visit->service->id, &visit->place, error)) {
+        return false;
+    }
     visit->gathered = g_byte_array_sized_new(length);
     return true;
 }
@@ -131,6 +138,7 @@ static void on_end(HttpRequest *http, void *server G_GNUC_UNUSED)
     Visit *visit = http_request_data(http);
     Delivery *delivery = &visit->delivery;
     const GByteArray *body = visit->gathered;
+    crowd_leave(&visit->place);
     g_autoptr(GError) error = NULL;
     const UpstreamHead *head = body ? delivery_make(delivery, body->data, body->len, &error)
                                     : delivery_await_head(delivery, &error);

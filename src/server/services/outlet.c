@@ -220,7 +220,7 @@ static bool lend_least_busy(Outlet *outlet, Loan *loan)
     return best;
 }
 
-static bool check_wait_has_point(const Outlet *outlet, GError **error)
+static bool check_may_wait(const Outlet *outlet, bool has_waited, GError **error)
 {
     const Service *service = outlet->service;
     bool has_ready = false;
@@ -231,12 +231,12 @@ static bool check_wait_has_point(const Outlet *outlet, GError **error)
         return fail(error, ERROR_UNAVAILABLE, "the service %s has no replica that is ready",
                     service->name);
     }
-    return outlet->waiting < WAITING_MAX ||
+    return has_waited || outlet->waiting < WAITING_MAX ||
            fail(error, ERROR_THROTTLED, "too many requests are waiting for the service %s",
                 service->name);
 }
 
-bool outlet_lend(Outlet *outlet, Loan *loan, GError **error)
+bool outlet_lend(Outlet *outlet, bool has_waited, Loan *loan, GError **error)
 {
     LOCK(&outlet->lock);
     if (outlet->service->stop_reason) {
@@ -245,7 +245,7 @@ bool outlet_lend(Outlet *outlet, Loan *loan, GError **error)
     if (lend_least_busy(outlet, loan)) {
         return true;
     }
-    if (!check_wait_has_point(outlet, error)) {
+    if (!check_may_wait(outlet, has_waited, error)) {
         return false;
     }
     outlet->waiting++;

@@ -36,8 +36,9 @@ typedef struct {
 } Loan;
 
 /* Lends the ready replica that has the fewest requests. It waits for a moment, and leaves the loan
- * empty if that brings none. Fails if there is no point in waiting. */
-bool outlet_lend(Outlet *outlet, Loan *loan, GError **error);
+ * empty if that brings none. Fails if there is no point in waiting, or if too many wait and
+ * this request is not among them yet. */
+bool outlet_lend(Outlet *outlet, bool has_waited, Loan *loan, GError **error);
 
 typedef enum {
     LOAN_INCONCLUSIVE,

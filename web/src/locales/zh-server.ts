@@ -17,6 +17,11 @@ const OUTCOMES = {
 
 const PATTERNS: readonly Pattern[] = [
   // Services
+  ["Service {x} has lost its port", "服务 {x} 已失去其端口"],
+  [
+    'the server does not listen on its port, so its URL does not answer; "berth service start" gives it another',
+    "服务器未监听其端口，因此其 URL 没有响应；运行“berth service start”可改用其他端口",
+  ],
   ["Service {x} keeps failing", "服务 {x} 持续失败"],
   ["Service {x} was not updated", "服务 {x} 未能更新"],
   ["{x} made revision {n}: {a}", "{x} 创建了修订 {n}：{a}"],
@@ -357,6 +362,7 @@ const PATTERNS: readonly Pattern[] = [
     'waits for nodes that are cordoned or unavailable; see "berth node ls"',
     "等待已封锁或不可用的节点",
   ],
+  ["waits for room on the server's disk, which is full", "等待服务器磁盘腾出空间（磁盘已满）"],
   ["waits for the image {x}", "等待镜像 {x}"],
   ["waits for another task of its array to end", "等待同一数组的其他任务结束"],
   ["waits for no other job now", "已不再等待其他作业"],
