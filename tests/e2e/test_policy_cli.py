@@ -246,9 +246,7 @@ def test_what_is_valid_but_seldom_meant_gets_a_warning(admin):
     assert "last -p a counts" in said and "b is empty" in said and "values of c;" in said
     assert " d" not in said
     for gpus, warns in ((0, True), (1, False)):
-        said = admin.berth(
-            "run", "-d", "--gpu-model", "simulated", "--gpus", gpus, "--", "true"
-        ).stderr
+        said = admin.berth("run", "-d", "--gpu-model", "a100", "--gpus", gpus, "--", "true").stderr
         assert ("has no GPU" in said) == warns
     for report in ("usage", "statement"):
         assert 'group "vison" spelt' in admin.berth(report, "--group", "vison").stderr
