@@ -201,6 +201,9 @@ static bool open_port(Worker *worker, const json_t *message, GError **error)
     if (fchown(worker->spool, uid, gid) < 0) {
         return fail_errno(error, "cannot give %s to uid %u", worker->folders.spool, uid);
     }
+    if (!status_reserve(worker->spool, uid, gid)) {
+        return fail_errno(error, "cannot write to %s", worker->folders.spool);
+    }
     const json_t *terms = json_object_get(message, "slice");
     if (terms && !status_read(worker->spool).started_at_ms &&
         !slice_lay_out(&worker->folders, terms, isolated, error)) {

@@ -68,6 +68,18 @@ Status status_read(int spool_fd)
     };
 }
 
+bool status_reserve(int spool_fd, uid_t uid, gid_t gid)
+{
+    struct stat file;
+    auto_fd int fd =
+        openat(spool_fd, FILE_NAME, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    if (fd >= 0 && (fstat(fd, &file) < 0 || !S_ISREG(file.st_mode) || file.st_size > 0)) {
+        return true;
+    }
+    bool reserved = fd >= 0 && fchown(fd, uid, gid) == 0 && fallocate(fd, 0, 0, FILE_BYTES) == 0;
+    return reserved || (errno != ENOSPC && errno != EDQUOT);
+}
+
 int status_open(int spool_fd)
 {
     return openat(spool_fd, FILE_NAME, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);

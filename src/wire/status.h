@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #define STATUS_MESSAGE_SIZE 768
 
@@ -42,6 +43,10 @@ const char *start_result_name(StartResult result);
 
 /* Does not trust the spool: whatever is missing or wrong in it reads as not recorded. */
 Status status_read(int spool_fd);
+
+/* For the agent, so that a disk which fills next cannot leave the launcher without a word. It
+ * leaves alone a file that is not empty, and fails, with errno set, only for lack of space. */
+bool status_reserve(int spool_fd, uid_t uid, gid_t gid);
 
 /* Opens the file for status_write(), or returns -1. */
 int status_open(int spool_fd);

@@ -183,6 +183,27 @@ def test_the_queue_waits_for_room_in_the_state_folder(make_site, may_mount):
         site.process = None
 
 
+@pytest.mark.local_only("the runtime is a wrapper")
+def test_a_disk_that_fills_as_a_job_starts_does_not_make_it_vanish(make_site, may_mount, tmp_path):
+    wrapper = tmp_path / "runtime"
+    site = make_site(start=False, config={"runtime": str(wrapper)})
+    workers = site.agent_folder() / "workers"
+    workers.mkdir(parents=True)
+    fill = f"[ -d {workers}/2-1-0 ] && cat /dev/zero >>{workers}/filler 2>/dev/null"
+    wrapper.write_text(f'#!/bin/sh\n{fill}\nexec crun "$@"\n')
+    wrapper.chmod(0o755)
+    with mounted("tmpfs", workers, "-t", "tmpfs", "-o", "size=1M"):
+        try:
+            admin = site.start().admin
+            subprocess.run(["cp", "/dev/zero", workers / "filler"], capture_output=True)
+            assert "No space left" in admin.wait(admin.submit("true"), "failed")["reason"]
+            (workers / "filler").unlink()
+            assert admin.wait(admin.submit("exit 7"))["reason"] == "exited with code 7"
+        finally:
+            site.close()
+            site.process = None
+
+
 @pytest.mark.sqlite_only
 def test_a_full_disk_refuses_new_jobs_and_loses_no_end_of_an_old_one(make_site, request):
     site = make_site(start=False)
