@@ -179,7 +179,7 @@ Request request_complete(const Scheduler *scheduler, const Pool *pool, const Acc
     }
     /* No container starts with less, so it is better that the quota refuses the job. */
     if (draft.most.memory_bytes > 0) {
-        draft.most.memory_bytes = MAX(draft.most.memory_bytes, MEMORY_BYTES_LEAST);
+        draft.most.memory_bytes = MAX(draft.most.memory_bytes, MEMORY_BYTES_MIN);
     }
     return with_margin(&draft, choose_margin(&draft));
 }

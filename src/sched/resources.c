@@ -1,13 +1,13 @@
 #include "sched/resources.h"
 
 #include "base/units.h"
+#include "spec/values.h"
 
 enum {
     CPU_MILLI_MIN = 10,
     DEFAULT_CPUS_PER_GPU = 8,
 };
 #define DEFAULT_BYTES_PER_CPU (4 * GIB)
-#define MEMORY_BYTES_MIN (16 * MIB)
 
 void resources_add(Resources *sum, Resources amount, int64_t times)
 {

@@ -8,8 +8,8 @@
 #define GPU_MILLI_RANGE 0, 4096 * 1000
 #define GPU_MEMORY_RANGE MIB, 16 * TIB
 #define CPU_MILLI_RANGE 10, 65536 * 1000
-#define MEMORY_BYTES_LEAST (16 * MIB)
-#define MEMORY_RANGE MEMORY_BYTES_LEAST, 1024 * TIB
+#define MEMORY_BYTES_MIN (16 * MIB)
+#define MEMORY_RANGE MEMORY_BYTES_MIN, 1024 * TIB
 
 /*                              The slot's type, and what is accepted: */
 FieldReader field_line;     /* char *: text with no control characters. */

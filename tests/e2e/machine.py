@@ -1,6 +1,7 @@
 """What tests do to the machine, inside the test run's own namespaces."""
 
 import contextlib
+import resource
 import socket
 import subprocess
 from pathlib import Path
@@ -40,3 +41,10 @@ def cgroups_of(bridge, pattern=""):
     top = Path("/sys/fs/cgroup")
     found = [*top.glob(bridge + pattern), *top.glob(f"*/{bridge}{pattern}")]
     return [path for path in found if path.is_dir()]
+
+
+def raise_file_limit():
+    """Of this process, as far as it goes. Returns it."""
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    return most

@@ -3,13 +3,13 @@
 import contextlib
 import http.client
 import json
-import resource
 import socket
 import ssl
 import subprocess
 
 import pytest
 from harness import require, require_programs, wait_until
+from machine import raise_file_limit
 
 pytestmark = pytest.mark.local_only("what it tests never reaches an engine")
 
@@ -146,9 +146,7 @@ def test_clients_that_stall_hold_up_nobody(server):
 @contextlib.contextmanager
 def hoard(site, count, start):
     """So many connections, each of which sends `start` and then nothing."""
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    require(most > count + 1000, f"a limit of over {count + 1000} open files")
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    require(raise_file_limit() > count + 1000, f"a limit of over {count + 1000} open files")
     with contextlib.ExitStack() as held:
         for _ in range(count):
             held.enter_context(socket.create_connection(("127.0.0.1", site.port))).sendall(start)

@@ -1,13 +1,13 @@
 """A service under too many callers, and one that has lost its port."""
 
 import contextlib
-import resource
 import socket
 from urllib.parse import urlsplit
 
 import pytest
 from apps import dial
 from harness import wait_until
+from machine import raise_file_limit
 from services import await_service, client_of, listed, serve, shown
 
 pytestmark = [pytest.mark.slow, pytest.mark.local_only("the same on both engines")]
@@ -17,8 +17,7 @@ MOST = 512
 
 @pytest.fixture
 def closing():
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    raise_file_limit()
     with contextlib.ExitStack() as stack:
         yield stack
 

@@ -16,9 +16,11 @@ enum {
 
 struct Ports {
     Server *server;
-    GSList *
-        missed; /* The main thread's own, as is the next: services' ports that it could not have. */
+
+    /* The main thread's own. */
+    GSList *missed; /* Services' ports that it could not have. */
     guint retry;
+
     GMutex lock;           /* Guards the table. A listener is started under it, which is quick. */
     GHashTable *listeners; /* By port. */
 };
@@ -119,7 +121,10 @@ static gboolean retry_missed(void *data)
             ports->missed = g_slist_prepend(ports->missed, each->data);
         }
     }
-    ports->retry = ports->missed ? g_timeout_add_seconds(RETRY_SECONDS, retry_missed, ports) : 0;
+    if (ports->missed) {
+        return G_SOURCE_CONTINUE;
+    }
+    ports->retry = 0;
     return G_SOURCE_REMOVE;
 }
 
@@ -142,7 +147,9 @@ bool ports_resume(Ports *ports, GError **error)
             g_message("an app will get another port: %s", problem->message);
         }
     }
-    retry_missed(ports);
+    if (ports->missed) {
+        ports->retry = g_timeout_add_seconds(RETRY_SECONDS, retry_missed, ports);
+    }
     return loans;
 }
 

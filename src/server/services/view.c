@@ -82,7 +82,8 @@ json_t *service_to_json(Db *db, const Call *call, Outlet *outlet, GError **error
     put(json, "access", json_text(is_own ? "own" : "use"));
     put(json, "public", json_text(service_shares.levels[service->is_public]));
     put(json, "shares", shares);
-    put(json, "reason", json_text(service->stop_reason ?: service->problem ?: service_address_problem(call->server, service)));
+    const char *reason = service->stop_reason ?: service->problem;
+    put(json, "reason", json_text(reason ?: service_address_problem(call->server, service)));
     put(json, "url", json_text(url));
     put(json, "model", json_text(json_get_text(revision->settings, "model")));
     put(json, "preset", json_text(service_settings_preset(revision->settings)));
