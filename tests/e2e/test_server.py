@@ -175,6 +175,7 @@ def test_the_queue_waits_for_room_in_the_state_folder(make_site, may_mount):
         run("mount", "-o", f"remount,size={used + (8 << 20)}", site.state)
         job = admin.submit("true")
         wait_until(lambda: "the queue waits" in site.log_file.read_text(), "the warning")
+        assert admin.job(job)["state"] == "pending"
         assert admin.job(job)["reason"] == "waits for room on the server's disk, which is full"
         assert "waits for room on the server's disk" in admin.berth("why", job).stdout
         run("mount", "-o", "remount,size=1G", site.state)
